@@ -1,0 +1,1 @@
+//! Tool arguments and their digests.

@@ -1,0 +1,1 @@
+//! Security audit events and their hash chain.

@@ -1,0 +1,1 @@
+//! The circuit breaker, which suspends an agent that keeps failing.

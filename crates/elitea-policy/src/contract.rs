@@ -1,0 +1,1 @@
+//! Rules for the final answer of an agent or a pipeline node.

@@ -1,0 +1,1 @@
+//! The marker on text that an agent sends outside.

@@ -1,0 +1,1 @@
+//! YAML and JSON files as trees that remember where each value stands.

@@ -1,0 +1,1 @@
+//! Which hosts and addresses outbound calls may reach.

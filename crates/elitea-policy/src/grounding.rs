@@ -1,0 +1,1 @@
+//! How well an answer is tied to its sources.

@@ -1,0 +1,1 @@
+//! Checks on the text that goes to a model and comes back.

@@ -1,0 +1,1 @@
+//! Whether a pipeline can send or pay with no approval.

@@ -1,0 +1,1 @@
+//! The text in front of every system prompt.

@@ -1,0 +1,1 @@
+//! Whether a pattern means the same in RE2 and here.

@@ -1,0 +1,1 @@
+//! One agent run, governed from start to finish.

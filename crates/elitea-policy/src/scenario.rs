@@ -1,0 +1,1 @@
+//! Policy tests written as data.

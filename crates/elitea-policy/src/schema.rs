@@ -1,0 +1,1 @@
+//! JSON Schemas that run offline and in linear time.

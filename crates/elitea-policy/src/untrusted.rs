@@ -1,0 +1,1 @@
+//! The envelope that marks tool results as data.
