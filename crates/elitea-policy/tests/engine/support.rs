@@ -1,0 +1,32 @@
+//! What the test modules share.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same `cases` inputs on every run, so that a failure always repeats.
+pub(crate) fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(0xE117EA),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// The `key` list of a conformance file, or `None`, said aloud, when no folder is named.
+pub(crate) fn conformance_cases(file: &str, key: &str) -> Option<Vec<serde_json::Value>> {
+    let Some(folder) = std::env::var_os("ELITEA_CONFORMANCE_DIR") else {
+        // Written directly, because the harness swallows `eprintln!` from a passing test.
+        writeln!(
+            std::io::stderr(),
+            "NOT RUN: {file} needs ELITEA_CONFORMANCE_DIR"
+        )
+        .unwrap();
+        return None;
+    };
+    let text = std::fs::read_to_string(PathBuf::from(folder).join(file)).unwrap();
+    let document: serde_json::Value = serde_json::from_str(&text).unwrap();
+    Some(document[key].as_array().unwrap().clone())
+}
