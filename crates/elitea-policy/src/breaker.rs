@@ -1,1 +1,5 @@
-//! The circuit breaker, which suspends an agent that keeps failing.
+//! The agent circuit breaker: rules that stop an agent which keeps failing or overspends.
+
+mod limits;
+
+pub use limits::{Limits, Override, OverrideError, Settings, TierLimits};

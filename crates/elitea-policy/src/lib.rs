@@ -31,6 +31,7 @@ pub mod untrusted;
 mod digest;
 mod error;
 mod money;
+mod named;
 mod setting;
 mod tier;
 
