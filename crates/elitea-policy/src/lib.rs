@@ -30,6 +30,7 @@ pub mod untrusted;
 
 mod digest;
 mod error;
+mod json;
 mod money;
 mod named;
 mod setting;

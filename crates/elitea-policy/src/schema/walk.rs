@@ -1,0 +1,109 @@
+//! Where a schema holds further schemas.
+
+use jsonschema::Draft;
+use serde_json::Value;
+
+use super::SchemaError;
+use crate::PathStep;
+
+/// Keywords whose value is a schema, or a list of them.
+const HOLD_SCHEMAS: &[&str] = &[
+    "additionalItems",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "contentSchema",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+/// Keywords whose value maps the author's own names to schemas.
+const NAME_SCHEMAS: &[&str] = &[
+    "$defs",
+    "definitions",
+    "dependencies",
+    "dependentSchemas",
+    "patternProperties",
+    "properties",
+];
+const ASSERTIONS: &str = "$ref const enum exclusiveMaximum exclusiveMinimum format maxItems \
+    maxLength maxProperties maximum minItems minLength minProperties minimum multipleOf pattern \
+    required type uniqueItems";
+const ANNOTATIONS: &str =
+    "$comment $defs default definitions deprecated description examples readOnly title writeOnly";
+
+pub(super) fn common_keywords<'a>() -> impl Iterator<Item = &'a str> {
+    let applicators = HOLD_SCHEMAS.iter().chain(NAME_SCHEMAS).copied();
+    applicators.chain(ASSERTIONS.split(' '))
+}
+
+/// Whether the keyword does what its author expects under this draft.
+pub(super) fn applies(draft: Draft, keyword: &str) -> bool {
+    draft.is_known_keyword(keyword) || ANNOTATIONS.split(' ').any(|known| known == keyword)
+}
+
+pub(super) fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    let members = value.as_object().into_iter().flat_map(|map| map.values());
+    members.chain(value.as_array().into_iter().flatten())
+}
+
+/// The schemas in the value of one keyword, each with the step from that value to it.
+pub(crate) fn subschemas<'a>(
+    keyword: &str,
+    value: &'a Value,
+) -> Vec<(Option<PathStep>, &'a Value)> {
+    match value {
+        Value::Object(named) if NAME_SCHEMAS.contains(&keyword) => named
+            .iter()
+            .map(|(name, schema)| (Some(name.as_str().into()), schema))
+            .collect(),
+        _ if !HOLD_SCHEMAS.contains(&keyword) => Vec::new(),
+        Value::Array(listed) => (0..)
+            .map(|at| Some(PathStep::Index(at)))
+            .zip(listed)
+            .collect(),
+        schema => vec![(None, schema)],
+    }
+}
+
+type Visit<'v> = dyn FnMut(&[PathStep], &str, &Value) -> Result<(), SchemaError> + 'v;
+
+/// Calls `visit` with the path, name and value of every keyword, at any depth.
+pub(super) fn each(schema: &Value, visit: &mut Visit<'_>) -> Result<(), SchemaError> {
+    fn below(schema: &Value, path: &[PathStep], visit: &mut Visit<'_>) -> Result<(), SchemaError> {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let path = [path, &[keyword.as_str().into()]].concat();
+            visit(&path, keyword, value)?;
+            for (step, subschema) in subschemas(keyword, value) {
+                below(subschema, &[&path, step.as_slice()].concat(), visit)?;
+            }
+        }
+        Ok(())
+    }
+    below(schema, &[], visit)
+}
+
+/// The steps of a JSON pointer, as far as they lead to a value.
+pub(super) fn steps(mut value: &Value, pointer: &str) -> Vec<PathStep> {
+    let names = pointer.split('/').skip(1);
+    names
+        .map_while(|name| {
+            let name = name.replace("~1", "/").replace("~0", "~");
+            if let Value::Array(items) = value {
+                let index = name.parse().ok()?;
+                value = items.get::<usize>(index)?;
+                return Some(PathStep::Index(index));
+            }
+            value = value.get(&name)?;
+            Some(PathStep::Key(name))
+        })
+        .collect()
+}
