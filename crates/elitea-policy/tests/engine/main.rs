@@ -6,5 +6,7 @@
 )]
 
 mod egress;
+mod grounding;
 mod support;
 mod throttle;
+mod untrusted;
