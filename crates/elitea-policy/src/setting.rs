@@ -34,6 +34,7 @@ impl From<usize> for PathStep {
 pub struct SettingError {
     path: Vec<PathStep>,
     problem: String,
+    blames_key: bool,
 }
 
 impl SettingError {
@@ -42,7 +43,20 @@ impl SettingError {
         Self {
             path: Vec::new(),
             problem: problem.into(),
+            blames_key: false,
         }
+    }
+
+    /// A problem with `key` itself rather than with its value.
+    pub fn of_key(key: &str, problem: impl Into<String>) -> Self {
+        Self {
+            blames_key: true,
+            ..Self::new(problem).under(key)
+        }
+    }
+
+    pub(crate) fn blames_key(&self) -> bool {
+        self.blames_key
     }
 
     /// The same problem, seen from the mapping or list that holds the value.
@@ -105,6 +119,15 @@ pub(crate) fn in_range<T: PartialOrd + Display>(
     }
     let (low, high) = range.into_inner();
     Err(SettingError::new(format!("must be from {low} to {high}, not {value}")).under(key))
+}
+
+/// Compiles every item of a list, and places an error at its item.
+pub(crate) fn compile_each<'a, S, T>(
+    items: &'a [S],
+    mut compile: impl FnMut(&'a S) -> Result<T, SettingError>,
+) -> Result<Vec<T>, SettingError> {
+    let compile = |(index, item)| compile(item).map_err(|error| error.under(index));
+    items.iter().enumerate().map(compile).collect()
 }
 
 /// The known word that `written` is most likely a typo of.

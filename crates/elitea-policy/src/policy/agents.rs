@@ -1,0 +1,116 @@
+//! What the policy says about agent files: their tiers, and the findings that it accepts.
+
+use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Policy, PolicyFile};
+use crate::setting::compile_each;
+use crate::{SettingError, Tier};
+
+/// The tier of some agent files.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentFiles {
+    /// A glob, file or folder, starting from the policy's folder.
+    pub files: String,
+    /// Their tier. The highest match wins.
+    pub tier: Tier,
+}
+
+/// A finding that the policy's owner accepts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    /// A glob, file or folder, starting from the policy's folder.
+    pub files: String,
+    /// The finding's code.
+    pub code: String,
+    /// Why it is acceptable.
+    pub reason: String,
+}
+
+#[derive(Debug)]
+pub(super) struct FileRules {
+    agents: Vec<Files>,
+    ignore: Vec<Files>,
+}
+
+#[derive(Debug)]
+enum Files {
+    Everything,
+    FileOrFolder(String),
+    Glob(GlobMatcher),
+}
+
+impl FileRules {
+    pub(super) fn compile(file: &PolicyFile) -> Result<Self, SettingError> {
+        let agents = compile_each(&file.agents, |agents| Files::compile(&agents.files));
+        let ignore = compile_each(&file.ignore, |ignore| {
+            if ignore.reason.trim().is_empty() {
+                return Err(SettingError::new("say why this is acceptable").under("reason"));
+            }
+            Files::compile(&ignore.files)
+        });
+        Ok(Self {
+            agents: agents.map_err(|error| error.under("agents"))?,
+            ignore: ignore.map_err(|error| error.under("ignore"))?,
+        })
+    }
+}
+
+impl Files {
+    fn compile(written: &str) -> Result<Self, SettingError> {
+        let refuse = |problem: String| SettingError::new(problem).under("files");
+        if written.is_empty() || written.contains('\\') || written.starts_with('!') {
+            return Err(refuse(
+                "expected a glob such as `agents/**`, with `/` between folders".into(),
+            ));
+        }
+        let pattern = written.trim_start_matches("./").trim_matches('/');
+        if matches!(pattern, "" | "." | "**") {
+            return Ok(Self::Everything);
+        }
+        if !pattern.contains(['*', '?', '[', '{']) {
+            return Ok(Self::FileOrFolder(pattern.to_owned()));
+        }
+        let below = if written.ends_with('/') { "/**" } else { "" };
+        let pattern = format!("{pattern}{below}");
+        match GlobBuilder::new(&pattern).literal_separator(true).build() {
+            Ok(glob) => Ok(Self::Glob(glob.compile_matcher())),
+            Err(error) => Err(refuse(error.kind().to_string())),
+        }
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::FileOrFolder(prefix) => path
+                .strip_prefix(prefix.as_str())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            Self::Glob(glob) => glob.is_match(path),
+        }
+    }
+}
+
+impl Policy {
+    /// The positions of the `agents` entries that match a path. The path starts from the policy's
+    /// folder and has `/` between folders.
+    pub fn agent_entries(&self, path: &str) -> impl Iterator<Item = usize> {
+        let entries = self.0.files.agents.iter().enumerate();
+        entries.filter_map(move |(index, files)| files.matches(path).then_some(index))
+    }
+
+    /// The highest tier that `agents` gives a path.
+    pub fn tier_of_file(&self, path: &str) -> Option<Tier> {
+        let entry = |index| self.file().agents.get(index);
+        let entries = self.agent_entries(path).filter_map(entry);
+        entries.map(|agents: &AgentFiles| agents.tier).max()
+    }
+
+    /// The position of the `ignore` entry that accepts this code in this file.
+    pub fn ignore_entry(&self, path: &str, code: &str) -> Option<usize> {
+        let mut entries = self.file().ignore.iter().zip(&self.0.files.ignore);
+        entries.position(|(ignore, files)| ignore.code == code && files.matches(path))
+    }
+}

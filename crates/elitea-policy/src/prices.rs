@@ -1,0 +1,114 @@
+//! What models and metered tools cost.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::tools::{MatchKey, Tool};
+use crate::{Money, Policy, SettingError};
+
+/// The policy's price list, in US dollars.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prices {
+    /// By model name, in any case. Under a spend cap, a model with no price is refused.
+    pub models: BTreeMap<String, ModelPrice>,
+    /// By toolkit name or type, then by tool: the price of one call.
+    pub tools: BTreeMap<String, BTreeMap<String, Money>>,
+}
+
+/// The price of a million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelPrice {
+    /// Input tokens.
+    pub input_per_million: Money,
+    /// Input tokens that the provider read from its cache. The input price, if not given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_input_per_million: Option<Money>,
+    /// Input tokens that the provider wrote to its cache. The input price, if not given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write_per_million: Option<Money>,
+    /// Output tokens.
+    pub output_per_million: Money,
+}
+
+/// The tokens of one model call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Usage {
+    /// All input tokens, cached ones included.
+    pub input_tokens: u64,
+    /// How many of them came from the provider's cache.
+    pub cached_input_tokens: u64,
+    /// How many of them were written to the provider's cache.
+    pub cache_write_tokens: u64,
+    /// Output tokens, reasoning included.
+    pub output_tokens: u64,
+}
+
+impl ModelPrice {
+    /// What `usage` costs, rounded up to a billionth of a dollar.
+    pub fn cost(&self, usage: &Usage) -> Money {
+        let cached = usage.cached_input_tokens.min(usage.input_tokens);
+        let written = usage.cache_write_tokens.min(usage.input_tokens - cached);
+        let input = self.input_per_million;
+        let total = [
+            (usage.input_tokens - cached - written, input),
+            (cached, self.cached_input_per_million.unwrap_or(input)),
+            (written, self.cache_write_per_million.unwrap_or(input)),
+            (usage.output_tokens, self.output_per_million),
+        ]
+        .into_iter()
+        .map(|(tokens, price)| u128::from(tokens) * u128::from(price.nanos()))
+        .fold(0, u128::saturating_add);
+        Money::from_nanos(total.div_ceil(1_000_000).try_into().unwrap_or(u64::MAX))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct PriceList {
+    models: HashMap<String, ModelPrice>,
+    /// From a tool to its price in each toolkit.
+    tools: HashMap<MatchKey, Vec<(MatchKey, Money)>>,
+}
+
+impl PriceList {
+    pub(crate) fn compile(prices: &Prices) -> Result<Self, SettingError> {
+        let mut models = HashMap::default();
+        for (model, &price) in &prices.models {
+            if models.insert(model.to_ascii_lowercase(), price).is_some() {
+                let problem = "this model already has a price; case makes no difference";
+                return Err(SettingError::of_key(model, problem).under("models"));
+            }
+        }
+        let mut tools: HashMap<_, Vec<_>> = HashMap::default();
+        for (toolkit, priced) in &prices.tools {
+            for (tool, &price) in priced {
+                let priced = (MatchKey::of_toolkit(toolkit), price);
+                tools.entry(MatchKey::new(tool)).or_default().push(priced);
+            }
+        }
+        Ok(Self { models, tools })
+    }
+}
+
+impl Policy {
+    /// The price of a model, if the policy gives one.
+    pub fn model_price(&self, model: &str) -> Option<&ModelPrice> {
+        let models = &self.price_list().models;
+        models
+            .get(model)
+            .or_else(|| models.get(&model.to_ascii_lowercase()))
+    }
+
+    /// The price of one call of a tool: the highest that matches, else nothing.
+    pub fn tool_price(&self, tool: &Tool<'_>) -> Money {
+        let tools = &self.price_list().tools;
+        let priced = tool.name_keys().filter_map(|key| tools.get(key)).flatten();
+        let matching = priced.filter(|(toolkit, _)| tool.is_in(toolkit));
+        matching.map(|&(_, price)| price).max().unwrap_or_default()
+    }
+}
