@@ -1,0 +1,34 @@
+//! What a benchmark can ask for, in a comment such as `# needs: cli hyperfine`.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::shell::{Run, cargo, path};
+use crate::{Result, install};
+
+/// Installs or builds what `file` asks for, and tells `benchmark` where it is.
+pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
+    let source = std::fs::read_to_string(file)?;
+    let lists = source.lines().filter_map(|line| {
+        line.strip_prefix("# needs:")
+            .or(line.strip_prefix("// needs:"))
+    });
+    for need in lists.flat_map(str::split_whitespace) {
+        let location = match need {
+            "cli" => release_binary("elitea-policy-cli", "elitea-policy")?,
+            "server" => release_binary("elitea-policy-server", "elitea-policy-server")?,
+            "hyperfine" | "nats-server" | "nginx" | "wrk" => install::system(need, need)?,
+            _ => return Err(format!("`{need}` is not in {}", file!()).into()),
+        };
+        let variable = format!("BENCH_{}", need.to_uppercase().replace('-', "_"));
+        benchmark.env(variable, location);
+    }
+    Ok(benchmark)
+}
+
+fn release_binary(package: &str, binary: &str) -> Result<std::path::PathBuf> {
+    cargo("build --release --quiet --target-dir target --package")
+        .arg(package)
+        .run()?;
+    Ok(path("target/release").join(binary))
+}
