@@ -25,6 +25,7 @@ pub mod run;
 pub mod scenario;
 pub mod schema;
 pub mod scope;
+pub mod splice;
 pub mod suspension;
 pub mod throttle;
 pub mod tools;

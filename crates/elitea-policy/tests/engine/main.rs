@@ -7,6 +7,7 @@
 
 mod egress;
 mod grounding;
+mod splice;
 mod support;
 mod throttle;
 mod untrusted;
