@@ -7,6 +7,7 @@
 
 mod egress;
 mod grounding;
+mod pipeline;
 mod splice;
 mod support;
 mod throttle;
