@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DEFAULT_MARKER_TEXT, MAX_MARKER_BYTES};
 use crate::SettingError;
+use crate::tools::builtin_type;
 
 #[expect(clippy::unwrap_used, reason = "the pattern is a constant")]
 static VISIBLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -49,6 +50,15 @@ impl Settings {
     pub fn marker_text_for<'a>(&'a self, project: Option<&'a Self>) -> Cow<'a, str> {
         let chosen = project.and_then(Self::own_text).or_else(|| self.own_text());
         chosen.unwrap_or(Cow::Borrowed(DEFAULT_MARKER_TEXT))
+    }
+
+    /// Whether `project` turns the marker off for `toolkit_type`, and the platform permits that.
+    pub(super) fn lets_opt_out(&self, project: Option<&Self>, toolkit_type: &str) -> bool {
+        let lists = |settings: &Self| {
+            let mut types = settings.opt_out_toolkit_types.iter();
+            types.any(|listed| builtin_type(listed) == Some(toolkit_type))
+        };
+        project.is_some_and(lists) && lists(self)
     }
 
     /// Settings need not have been validated, so this cuts and ignores what `validate` refuses.

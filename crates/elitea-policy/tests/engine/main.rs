@@ -5,6 +5,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod disclosure;
 mod egress;
 mod grounding;
 mod pipeline;

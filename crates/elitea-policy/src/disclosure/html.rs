@@ -1,0 +1,160 @@
+//! Keeping a marker visible at the end of an HTML text.
+
+use std::collections::BTreeMap;
+
+/// Ends a comment, a tag, or an attribute value in either kind of quotes; elsewhere it is a comment.
+const ANY_TOKEN_CLOSER: &str = "<!-- ' \" -->";
+
+/// Elements whose content is text up to their own end tag, whatever it looks like.
+const RAW_TEXT: &[&str] = &[
+    "iframe", "noembed", "noframes", "noscript", "script", "style", "textarea", "title", "xmp",
+];
+/// Elements whose content is not shown, or not at first.
+const HIDING: &[&str] = &[
+    "audio", "canvas", "datalist", "details", "dialog", "math", "meter", "object", "progress",
+    "select", "svg", "template", "video",
+];
+/// Elements without content, which no attribute can make hide anything.
+const VOID: &[&str] = &[
+    "br", "col", "hr", "img", "input", "link", "meta", "source", "wbr",
+];
+
+pub(super) fn paragraph(text: &str) -> String {
+    let mut paragraph = String::from("<p>");
+    for c in text.chars() {
+        match c {
+            '&' => paragraph.push_str("&amp;"),
+            '<' => paragraph.push_str("&lt;"),
+            '>' => paragraph.push_str("&gt;"),
+            '"' => paragraph.push_str("&quot;"),
+            '\'' => paragraph.push_str("&#39;"),
+            _ => paragraph.push(c),
+        }
+    }
+    paragraph + "</p>"
+}
+
+/// What to append to `html` so that a paragraph after it is shown.
+pub(super) fn closers(html: &str) -> String {
+    let mut open = OpenElements::default();
+    let mut rest = Some(html);
+    while let Some((_, markup)) = rest.and_then(|text| text.split_once('<')) {
+        rest = open.read(markup);
+    }
+    let mut closers = String::from(if rest.is_none() { ANY_TOKEN_CLOSER } else { "" });
+    for name in open.names.iter().rev().flatten() {
+        closers.extend(["</", name, ">"]);
+    }
+    closers
+}
+
+/// The open elements that can hide text, and those of the same name inside them.
+#[derive(Default)]
+struct OpenElements {
+    /// In the order of their start tags; `None` once closed.
+    names: Vec<Option<String>>,
+    positions: BTreeMap<String, Vec<usize>>,
+}
+
+impl OpenElements {
+    /// Reads what follows a `<`. Returns the text after it, or `None` if it never ends.
+    fn read<'a>(&mut self, markup: &'a str) -> Option<&'a str> {
+        if let Some(comment) = markup.strip_prefix("!--") {
+            return after_comment(comment);
+        }
+        let end_tag = markup.strip_prefix('/');
+        let tag = end_tag.unwrap_or(markup);
+        if !tag.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            return match markup.starts_with(['!', '?', '/']) {
+                true => markup.split_once('>').map(|(_, rest)| rest),
+                false => Some(markup),
+            };
+        }
+        let (name, from_attributes) = tag.split_at(tag.find(ends_name).unwrap_or(tag.len()));
+        let name = name.to_ascii_lowercase();
+        let rest = after_tag(from_attributes);
+        if end_tag.is_some() {
+            self.close(&name);
+            return rest;
+        }
+        let attributes = &from_attributes[..from_attributes.len() - rest.map_or(0, str::len)];
+        let rest = match RAW_TEXT.contains(&name.as_str()) {
+            true => rest.map(|text| from_end_tag(text, &name)),
+            false => rest,
+        };
+        let is_nested = self
+            .positions
+            .get(&name)
+            .is_some_and(|open| !open.is_empty());
+        if is_nested || can_hide(&name, attributes) {
+            self.positions
+                .entry(name.clone())
+                .or_default()
+                .push(self.names.len());
+            self.names.push(Some(name));
+        }
+        rest
+    }
+
+    fn close(&mut self, name: &str) {
+        let position = self.positions.get_mut(name).and_then(Vec::pop);
+        if let Some(open) = position.and_then(|position| self.names.get_mut(position)) {
+            *open = None;
+        }
+    }
+}
+
+fn can_hide(name: &str, attributes: &str) -> bool {
+    let is_styled = || {
+        let attributes = attributes.to_ascii_lowercase();
+        ["hidden", "style", "popover"]
+            .iter()
+            .any(|word| attributes.contains(word))
+    };
+    let is_nameable = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    RAW_TEXT.contains(&name)
+        || HIDING.contains(&name)
+        || is_nameable && !VOID.contains(&name) && is_styled()
+}
+
+fn ends_name(c: char) -> bool {
+    c.is_ascii_whitespace() || matches!(c, '/' | '>')
+}
+
+fn after_comment(comment: &str) -> Option<&str> {
+    let empty = comment.strip_prefix('>').or(comment.strip_prefix("->"));
+    empty.or_else(|| {
+        let mut ends = comment
+            .match_indices('>')
+            .map(|(at, _)| comment.split_at(at + 1));
+        let end = ends.find(|(inside, _)| inside.ends_with("-->") || inside.ends_with("--!>"));
+        end.map(|(_, rest)| rest)
+    })
+}
+
+fn after_tag(mut rest: &str) -> Option<&str> {
+    loop {
+        rest = &rest[rest.find(['>', '='])?..];
+        let Some(value) = rest.strip_prefix('=').map(str::trim_ascii_start) else {
+            return rest.strip_prefix('>');
+        };
+        rest = match value.chars().next()? {
+            quote @ ('"' | '\'') => value[1..].split_once(quote)?.1,
+            _ => &value[value.find(|c: char| c.is_ascii_whitespace() || c == '>')?..],
+        };
+    }
+}
+
+/// Skips the content of a raw text element.
+fn from_end_tag<'a>(text: &'a str, name: &str) -> &'a str {
+    let is_end_tag = |tag: &&str| {
+        let named = tag[2..].split_at_checked(name.len());
+        named.is_some_and(|(found, rest)| {
+            found.eq_ignore_ascii_case(name) && rest.starts_with(ends_name)
+        })
+    };
+    let mut tags = text.match_indices("</").map(|(at, _)| &text[at..]);
+    tags.find(is_end_tag).unwrap_or_default()
+}
