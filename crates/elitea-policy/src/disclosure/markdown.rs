@@ -21,15 +21,20 @@ const LONG_HTML_BLOCKS: [(&str, &str); 8] = [
 
 /// What to append to `body` so that a paragraph after it is shown as a paragraph.
 pub(super) fn closers(body: &str) -> String {
-    let has_fence = || body.contains("```") || body.contains("~~~");
-    if !body.contains('<') && !has_fence() {
+    let mut signs = memchr::memchr3_iter(b'<', b'`', b'~', body.as_bytes());
+    if !signs.any(|at| {
+        ["<", "```", "~~~"]
+            .iter()
+            .any(|opener| body[at..].starts_with(opener))
+    }) {
         return String::new();
     }
     // A block that takes in this last paragraph would take in the marker.
-    let probe = [body, "\n\nx"]
-        .concat()
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let mut probe = [body, "\n\nx"].concat();
+    if probe.contains('\r') {
+        // The parser does not end a line at a lone CR in every kind of block; other renderers do.
+        probe = probe.replace("\r\n", "\n").replace('\r', "\n");
+    }
     let mut closers = String::new();
     let mut raw_html = String::new();
     for (event, range) in Parser::new(&probe).into_offset_iter() {

@@ -9,6 +9,8 @@ use serde_json::{Result, Value, json};
 
 use super::marker::Marker;
 
+const EMPTY_STRING: &str = r#""""#;
+
 /// Where a tool has text: `body`, `comments[].text`, or `issue_json#/fields/description`.
 #[derive(Debug, Deserialize)]
 #[serde(from = "String")]
@@ -62,8 +64,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn value(&self, json: &str, steps: &[Step]) -> Result<Option<String>> {
         match (json.as_bytes().first(), steps) {
-            (Some(b'"'), []) => self.text(&serde_json::from_str::<String>(json)?),
-            (Some(b'n'), []) => self.text(""),
+            (Some(b'"'), []) => self.text(json),
+            (Some(b'n'), []) => self.text(EMPTY_STRING),
             (Some(b'{'), []) => self.atlassian_document(json),
             (Some(b'"'), _) => self.embedded(&serde_json::from_str::<String>(json)?, steps),
             (Some(b'{'), _) => self.object(json, serde_json::from_str(json)?, steps),
@@ -75,15 +77,19 @@ impl Walk<'_> {
         }
     }
 
-    fn text(&self, text: &str) -> Result<Option<String>> {
-        let body = text.trim_end();
-        if body.is_empty() && !self.is_in_document {
+    fn text(&self, json: &str) -> Result<Option<String>> {
+        let text: String = serde_json::from_str(json)?;
+        let (body, whitespace) = text.split_at(text.trim_end().len());
+        let is_wanted = !body.is_empty() || self.is_in_document;
+        let Some(ending) = is_wanted.then(|| self.marker.ending_for(body)).flatten() else {
             return Ok(None);
-        }
-        let ending = self.marker.ending_for(body);
-        ending
-            .map(|ending| serde_json::to_string(&[body, &ending].concat()))
-            .transpose()
+        };
+        let unclosed = whitespace
+            .chars()
+            .rfold(&json[..json.len() - 1], without_last);
+        Ok(Some(
+            [unclosed, &serde_json::to_string(&ending)?[1..]].concat(),
+        ))
     }
 
     /// A string that holds a JSON document. One that does not is left for the tool to refuse.
@@ -99,7 +105,9 @@ impl Walk<'_> {
             return Ok(None);
         };
         if self.is_in_document && steps.is_empty() && members.named(name).next().is_none() {
-            let member = self.text("")?.map(|text| format!("{}:{text}", json!(name)));
+            let member = self
+                .text(EMPTY_STRING)?
+                .map(|text| format!("{}:{text}", json!(name)));
             return Ok(member.map(|member| append(json, &member)));
         }
         // Readers disagree on which of two equal keys counts, so each is marked.
@@ -132,6 +140,15 @@ impl Walk<'_> {
             Ok(Some(append(content, &paragraph)))
         })
     }
+}
+
+/// A JSON string up to its `last` character, which is whitespace and may be written as an escape.
+fn without_last(unclosed: &str, last: char) -> &str {
+    let before_escape = || Some(unclosed.rsplit_once('\\')?.0);
+    unclosed
+        .strip_suffix(last)
+        .or_else(before_escape)
+        .unwrap_or(unclosed)
 }
 
 /// The joined text of an Atlassian node, if it is a paragraph.

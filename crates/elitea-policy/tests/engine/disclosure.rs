@@ -165,6 +165,18 @@ fn everything_else_stays_byte_for_byte() {
 }
 
 #[test]
+fn the_text_keeps_its_escapes_and_loses_only_trailing_whitespace() {
+    assert_eq!(
+        disclose(
+            "slack",
+            "send_message",
+            r#"{"message":"\u00e9\/\\n\\\n \u0020\u3000\t"}"#
+        ),
+        format!(r#"{{"message":"\u00e9\/\\n\\\n\n{TEXT}"}}"#)
+    );
+}
+
+#[test]
 fn a_parameter_without_text_stays_unmarked() {
     for arguments in [
         "{}",
