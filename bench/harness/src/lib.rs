@@ -2,6 +2,7 @@
 
 pub mod decisions;
 pub mod text;
+pub mod tickets;
 
 use std::fmt::Debug;
 use std::hint::black_box;

@@ -11,6 +11,8 @@ pub(crate) use decimal::Decimal;
 pub use writer::CanonicalWriter;
 pub(crate) use writer::Numbers;
 
+use std::cell::Cell;
+
 use crate::Refusal;
 
 /// The most arrays and objects that may be open at once.
@@ -130,6 +132,16 @@ pub(crate) struct Document<'a> {
     unescaped: String,
     tokens: Vec<Token>,
     has_long_numbers: bool,
+    pub(crate) phase: Cell<Phase>,
+}
+
+/// How far a schema's validator has come with a document.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    #[default]
+    Deciding,
+    SeekingFault,
+    FaultFound,
 }
 
 impl<'a> Document<'a> {
@@ -148,6 +160,7 @@ impl<'a> Document<'a> {
                 end: characters.len() as u32,
             }],
             has_long_numbers: false,
+            phase: Cell::default(),
         }
     }
 
@@ -208,6 +221,11 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn len(self) -> usize {
         self.token().start as usize
+    }
+
+    #[inline]
+    pub(crate) fn phase(self) -> &'a Cell<Phase> {
+        &self.document.phase
     }
 
     /// What tells this node from every other that is alive.

@@ -32,7 +32,7 @@ use serde_json::Value;
 use self::bounds::Bounds;
 use self::instance::Tokens;
 pub(crate) use self::walk::subschemas;
-use crate::json::{Document, Kind};
+use crate::json::{Document, Kind, Phase};
 use crate::{PathStep, Refusal, SettingError, did_you_mean};
 
 const MAX_BYTES: usize = 32 << 10;
@@ -115,8 +115,15 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Self, SchemaError> {
         let compiled = Self::build(schema, true)?;
         let draft = Draft::default().detect(schema);
-        walk::each(schema, &mut |path, keyword, _| {
-            if walk::applies(draft, keyword) {
+        walk::each(schema, &mut |path, keyword, holder| {
+            if walk::annotates(keyword) {
+                return Ok(());
+            }
+            if draft <= Draft::Draft7 && keyword != "$ref" && holder.get("$ref").is_some() {
+                let problem = "this draft ignores a keyword beside `$ref`; put both under `allOf`";
+                return Err(SchemaError::invalid(path, problem));
+            }
+            if draft.is_known_keyword(keyword) {
                 return Ok(());
             }
             let problem = match did_you_mean(keyword, walk::common_keywords()) {
@@ -177,7 +184,10 @@ impl Schema {
         if self.admits(document) {
             return None;
         }
-        match self.0.validator.validate(document.root()) {
+        document.phase.set(Phase::SeekingFault);
+        let fault = self.0.validator.validate(document.root());
+        document.phase.set(Phase::Deciding);
+        match fault {
             Ok(()) => self.0.bounds.undecidable(document),
             Err(error) => Some(Mismatch {
                 keyword: error.kind().keyword().to_owned(),

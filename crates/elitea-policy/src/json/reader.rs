@@ -21,6 +21,7 @@ pub(super) fn read(text: &str) -> Result<Document<'_>, JsonError> {
             unescaped: String::new(),
             tokens: Vec::with_capacity((text.len() / 5 + 4).min(1 << 16)),
             has_long_numbers: false,
+            phase: Default::default(),
         },
         failure: (JsonFault::TooLarge, 0),
     };

@@ -9,7 +9,14 @@ use super::instance::Number;
 use super::{Mismatch, walk};
 use crate::json::{Decimal, Document};
 
-const KEYWORDS: [&str; 4] = ["maximum", "minimum", "exclusiveMaximum", "exclusiveMinimum"];
+const KEYWORDS: [&str; 6] = [
+    "const",
+    "enum",
+    "maximum",
+    "minimum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+];
 
 #[derive(Default)]
 pub(super) struct Bounds {
@@ -33,14 +40,21 @@ impl Bounds {
     /// Looks everywhere, because a reference can make a schema of any object.
     fn collect(&mut self, value: &Value) {
         self.has_multiple_of |= value.get("multipleOf").is_some_and(Value::is_number);
-        self.limits.extend(KEYWORDS.iter().filter_map(|&keyword| {
-            let limit = value.get(keyword)?;
-            Some(Limit {
-                keyword,
-                float: limit.as_f64()?,
-                exact: Decimal::of(&limit.to_string()),
-            })
-        }));
+        for keyword in KEYWORDS {
+            let Some(given) = value.get(keyword) else {
+                continue;
+            };
+            let listed = given
+                .as_array()
+                .map_or(std::slice::from_ref(given), Vec::as_slice);
+            self.limits.extend(listed.iter().filter_map(|limit| {
+                Some(Limit {
+                    keyword,
+                    float: limit.as_f64()?,
+                    exact: Decimal::of(&limit.to_string()),
+                })
+            }));
+        }
         walk::children(value).for_each(|child| self.collect(child));
     }
 

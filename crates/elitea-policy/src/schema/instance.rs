@@ -8,7 +8,7 @@ use jsonschema::JsonType;
 use jsonschema::json::{self as view, JsonNumber, NodeIdentity};
 use serde_json::Value;
 
-use crate::json::{CanonicalWriter, Decimal, Document, Items, Kind, Members, Node, Numbers};
+use crate::json::{CanonicalWriter, Decimal, Document, Items, Kind, Members, Node, Numbers, Phase};
 
 pub(crate) struct Tokens;
 
@@ -31,6 +31,14 @@ impl view::Json for Tokens {
     }
 }
 
+/// When an `anyOf` or `oneOf` fails, the validator gathers every error of every branch, which in a
+/// recursive schema doubles with each level of the document. Only the outermost error is used, and
+/// it is settled before any is built. So from the first one on, containers stay shut.
+#[inline]
+fn opens(node: Node<'_>, kind: Kind) -> bool {
+    node.kind() == kind && node.phase().get() != Phase::FaultFound
+}
+
 impl<'a> view::Node<'a, Tokens> for Node<'a> {
     type Object = Object<'a>;
     type Array = Array<'a>;
@@ -38,12 +46,12 @@ impl<'a> view::Node<'a, Tokens> for Node<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Object<'a>> {
-        (self.kind() == Kind::Object).then_some(Object(*self))
+        opens(*self, Kind::Object).then_some(Object(*self))
     }
 
     #[inline]
     fn as_array(&self) -> Option<Array<'a>> {
-        (self.kind() == Kind::Array).then_some(Array(*self))
+        opens(*self, Kind::Array).then_some(Array(*self))
     }
 
     #[inline]
@@ -114,6 +122,9 @@ impl<'a> view::Node<'a, Tokens> for Node<'a> {
 
     /// Only errors ask for this, and they never show it, so a container is not copied.
     fn to_value(&self) -> Cow<'a, Value> {
+        if self.phase().get() == Phase::SeekingFault {
+            self.phase().set(Phase::FaultFound);
+        }
         Cow::Owned(match self.json_type() {
             JsonType::Object => Value::Object(serde_json::Map::new()),
             JsonType::Array => Value::Array(Vec::new()),

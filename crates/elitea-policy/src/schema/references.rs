@@ -28,7 +28,10 @@ const MAX_APPLIED: u32 = 20_000;
 const MAX_CHAIN: u32 = 32;
 
 pub(super) fn check_local(schema: &Value) -> Result<(), SchemaError> {
-    walk::each(schema, &mut |path, keyword, value| match value.as_str() {
+    walk::each(schema, &mut |path, keyword, holder| match holder
+        .get(keyword)
+        .and_then(Value::as_str)
+    {
         Some(target) if REFERENCES.contains(&keyword) && !target.starts_with('#') => {
             let problem = "a reference must start with `#`; copy its target into `$defs`";
             Err(SchemaError::invalid(path, problem))

@@ -1,6 +1,5 @@
 //! Where a schema holds further schemas.
 
-use jsonschema::Draft;
 use serde_json::Value;
 
 use super::SchemaError;
@@ -37,17 +36,16 @@ const NAME_SCHEMAS: &[&str] = &[
 const ASSERTIONS: &str = "$ref const enum exclusiveMaximum exclusiveMinimum format maxItems \
     maxLength maxProperties maximum minItems minLength minProperties minimum multipleOf pattern \
     required type uniqueItems";
-const ANNOTATIONS: &str =
-    "$comment $defs default definitions deprecated description examples readOnly title writeOnly";
+const ANNOTATIONS: &str = "$comment $defs $schema default definitions deprecated description examples readOnly title writeOnly";
 
 pub(super) fn common_keywords<'a>() -> impl Iterator<Item = &'a str> {
     let applicators = HOLD_SCHEMAS.iter().chain(NAME_SCHEMAS).copied();
     applicators.chain(ASSERTIONS.split(' '))
 }
 
-/// Whether the keyword does what its author expects under this draft.
-pub(super) fn applies(draft: Draft, keyword: &str) -> bool {
-    draft.is_known_keyword(keyword) || ANNOTATIONS.split(' ').any(|known| known == keyword)
+/// Whether the keyword is one that nobody expects to check anything.
+pub(super) fn annotates(keyword: &str) -> bool {
+    ANNOTATIONS.split(' ').any(|known| known == keyword)
 }
 
 pub(super) fn children(value: &Value) -> impl Iterator<Item = &Value> {
@@ -76,12 +74,12 @@ pub(crate) fn subschemas<'a>(
 
 type Visit<'v> = dyn FnMut(&[PathStep], &str, &Value) -> Result<(), SchemaError> + 'v;
 
-/// Calls `visit` with the path, name and value of every keyword, at any depth.
+/// Calls `visit` with the path and name of every keyword at any depth, and the schema that has it.
 pub(super) fn each(schema: &Value, visit: &mut Visit<'_>) -> Result<(), SchemaError> {
     fn below(schema: &Value, path: &[PathStep], visit: &mut Visit<'_>) -> Result<(), SchemaError> {
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             let path = [path, &[keyword.as_str().into()]].concat();
-            visit(&path, keyword, value)?;
+            visit(&path, keyword, schema)?;
             for (step, subschema) in subschemas(keyword, value) {
                 below(subschema, &[&path, step.as_slice()].concat(), visit)?;
             }

@@ -5,10 +5,14 @@
     reason = "a test fails by panicking"
 )]
 
+mod arguments;
+mod contract;
 mod disclosure;
 mod egress;
 mod grounding;
 mod pipeline;
+mod re2;
+mod schema;
 mod splice;
 mod support;
 mod throttle;
