@@ -23,7 +23,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::Policy;
-use crate::json::{Document, JsonError, JsonFault};
+use crate::json::{JsonError, JsonFault};
+use crate::splice::{Edits, Json};
 use crate::tools::ToolRef;
 use marker::{Format, Marker};
 use place::Place;
@@ -59,7 +60,8 @@ impl Policy {
     /// Call this after any approval, just before the tool. `project` is the project's own settings.
     ///
     /// # Errors
-    /// The tool is one that gets the marker, and its arguments are not a JSON object.
+    /// The tool is one that gets the marker, and its arguments are not a JSON object, or
+    /// repeat a key.
     pub fn disclose<'a>(
         &self,
         tool: ToolRef<'_>,
@@ -68,31 +70,27 @@ impl Policy {
         project: Option<&Settings>,
     ) -> Result<Cow<'a, str>, JsonError> {
         let platform = &self.file().disclosure;
-        let mut marked = Cow::Borrowed(arguments);
         let entry = self.tool(tool).builtin().and_then(|tool| {
             let entry = CONTRACT.toolkits.get(tool.toolkit_type)?.get(tool.name)?;
             (!platform.lets_opt_out(project, tool.toolkit_type)).then_some(entry)
         });
         let Some(entry) = entry else {
-            return Ok(marked);
+            return Ok(arguments.into());
         };
         let text = platform.marker_text_for(project);
         let marker = Marker::new(&text, entry.format, run_id);
-        for place in &entry.text_parameters {
-            let changed = place.mark(&marked, &marker);
-            if let Some(changed) = changed.map_err(|_| why_unreadable(arguments))? {
-                marked = changed.into();
-            }
+        let mut scratch = String::new();
+        let json = Json::parse(arguments, &mut scratch)?;
+        if !json.root().is_object() {
+            return Err(JsonFault::Syntax("the arguments are not a JSON object").into());
         }
-        Ok(marked)
+        let mut edits = Edits::new();
+        for place in &entry.text_parameters {
+            edits.extend(place.edits(json.root(), &marker)?);
+        }
+        if edits.is_empty() {
+            return Ok(arguments.into());
+        }
+        Ok(json.apply(edits).into())
     }
-}
-
-/// The errors of `serde_json` can quote the text; those of the strict reader cannot.
-fn why_unreadable(arguments: &str) -> JsonError {
-    let unexpected =
-        JsonFault::Syntax("the arguments, or a document in them, are not a readable JSON object");
-    Document::parse(arguments)
-        .err()
-        .unwrap_or(unexpected.into())
 }

@@ -1,15 +1,10 @@
 //! Finding the text in a tool's JSON arguments, and marking it without touching anything else.
 
-use std::fmt;
-
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
-use serde_json::{Result, Value, json};
 
 use super::marker::Marker;
-
-const EMPTY_STRING: &str = r#""""#;
+use crate::json::{JsonError, JsonFault};
+use crate::splice::{Edit, Edits, Json, Value, quoted};
 
 /// Where a tool has text: `body`, `comments[].text`, or `issue_json#/fields/description`.
 #[derive(Debug, Deserialize)]
@@ -44,102 +39,70 @@ impl From<String> for Place {
 }
 
 impl Place {
-    /// `arguments`, a JSON object, with the marker at this place, or `None` if nothing changes.
-    pub(super) fn mark(&self, arguments: &str, marker: &Marker) -> Result<Option<String>> {
-        let members = serde_json::from_str(arguments)?;
-        let walk = Walk {
-            marker,
-            is_in_document: self.is_in_document,
-        };
-        walk.object(arguments, members, &self.steps)
+    /// The changes that put the marker at this place in `arguments`.
+    pub(super) fn edits(&self, arguments: Value, marker: &Marker) -> Result<Edits, JsonError> {
+        self.walk(arguments, &self.steps, marker)
     }
-}
 
-/// Each method takes the text of one JSON value, and returns its new text if that differs.
-struct Walk<'a> {
-    marker: &'a Marker<'a>,
-    is_in_document: bool,
-}
-
-impl Walk<'_> {
-    fn value(&self, json: &str, steps: &[Step]) -> Result<Option<String>> {
-        match (json.as_bytes().first(), steps) {
-            (Some(b'"'), []) => self.text(json),
-            (Some(b'n'), []) => self.text(EMPTY_STRING),
-            (Some(b'{'), []) => self.atlassian_document(json),
-            (Some(b'"'), _) => self.embedded(&serde_json::from_str::<String>(json)?, steps),
-            (Some(b'{'), _) => self.object(json, serde_json::from_str(json)?, steps),
-            (Some(b'['), [Step::EachItem, steps @ ..]) => {
-                let items: Vec<&RawValue> = serde_json::from_str(json)?;
-                rewrite(json, items, |item| self.value(item, steps))
+    fn walk(&self, value: Value, steps: &[Step], marker: &Marker) -> Result<Edits, JsonError> {
+        let edit = match (steps, value.as_str()) {
+            ([], Some(text)) if self.is_in_document || !text.trim_end().is_empty() => {
+                mark_text(value, text, marker)
             }
-            _ => Ok(None),
-        }
-    }
-
-    fn text(&self, json: &str) -> Result<Option<String>> {
-        let text: String = serde_json::from_str(json)?;
-        let (body, whitespace) = text.split_at(text.trim_end().len());
-        let is_wanted = !body.is_empty() || self.is_in_document;
-        let Some(ending) = is_wanted.then(|| self.marker.ending_for(body)).flatten() else {
-            return Ok(None);
+            ([], None) => mark_atlassian_document(value, marker),
+            ([_, ..], Some(document)) => self
+                .mark_embedded(document, steps, marker)?
+                .map(|marked| value.replace_text(&marked)),
+            ([Step::Field(name), rest @ ..], None) => {
+                match value.get(name).filter(|field| !field.is_null()) {
+                    Some(field) => return self.walk(field, rest, marker),
+                    None if self.is_in_document && rest.is_empty() && value.is_object() => marker
+                        .ending_for("")
+                        .map(|alone| value.set(name, &quoted(&alone))),
+                    None => None,
+                }
+            }
+            ([Step::EachItem, rest @ ..], None) => {
+                let mut edits = Edits::new();
+                for item in value.items() {
+                    edits.extend(self.walk(item, rest, marker)?);
+                }
+                return Ok(edits);
+            }
+            ([], Some(_)) => None,
         };
-        let unclosed = whitespace
-            .chars()
-            .rfold(&json[..json.len() - 1], without_last);
-        Ok(Some(
-            [unclosed, &serde_json::to_string(&ending)?[1..]].concat(),
-        ))
+        Ok(Edits::from_iter(edit))
     }
 
-    /// A string that holds a JSON document. One that does not is left for the tool to refuse.
-    fn embedded(&self, document: &str, steps: &[Step]) -> Result<Option<String>> {
-        let root = serde_json::from_str::<&RawValue>(document).ok();
-        let root = root.filter(|root| !root.get().starts_with('"'));
-        let marked = rewrite(document, root, |root| self.value(root, steps))?;
-        marked.as_ref().map(serde_json::to_string).transpose()
-    }
-
-    fn object(&self, json: &str, members: Members, steps: &[Step]) -> Result<Option<String>> {
-        let [Step::Field(name), steps @ ..] = steps else {
-            return Ok(None);
-        };
-        if self.is_in_document && steps.is_empty() && members.named(name).next().is_none() {
-            let member = self
-                .text(EMPTY_STRING)?
-                .map(|text| format!("{}:{text}", json!(name)));
-            return Ok(member.map(|member| append(json, &member)));
-        }
-        // Readers disagree on which of two equal keys counts, so each is marked.
-        rewrite(json, members.named(name), |value| self.value(value, steps))
-    }
-
-    fn atlassian_document(&self, json: &str) -> Result<Option<String>> {
-        let members: Members = serde_json::from_str(json)?;
-        let is_doc = |kind: &RawValue| {
-            serde_json::from_str::<Value>(kind.get()).is_ok_and(|kind| kind == "doc")
-        };
-        if !members.named("type").any(is_doc) {
-            return Ok(None);
-        }
-        let lists = members
-            .named("content")
-            .filter(|content| content.get().starts_with('['));
-        rewrite(json, lists, |content| {
-            let nodes: Vec<&RawValue> = serde_json::from_str(content)?;
-            if nodes
-                .last()
-                .and_then(|node| paragraph_text(node))
-                .is_some_and(|text| text.trim() == self.marker.text)
-            {
+    /// Marks a JSON document that was given as a string. The tool will refuse one that is not JSON.
+    /// One that it might read differently from us, such as with a repeated key, is an error.
+    fn mark_embedded(
+        &self,
+        document: &str,
+        steps: &[Step],
+        marker: &Marker,
+    ) -> Result<Option<String>, JsonError> {
+        // These are not JSON, but Python reads them, and the text would go out unmarked.
+        let may_be_read = || document.contains("NaN") || document.contains("Infinity");
+        let mut scratch = String::new();
+        let json = match Json::parse(document, &mut scratch) {
+            Err(error) if matches!(error.fault(), JsonFault::Syntax(_)) && !may_be_read() => {
                 return Ok(None);
             }
-            let text = json!(self.marker.text);
-            let paragraph =
-                format!(r#"{{"type":"paragraph","content":[{{"type":"text","text":{text}}}]}}"#);
-            Ok(Some(append(content, &paragraph)))
-        })
+            parsed => parsed?,
+        };
+        let edits = self.walk(json.root(), steps, marker)?;
+        Ok((!edits.is_empty()).then(|| json.apply(edits)))
     }
+}
+
+fn mark_text(string: Value, text: &str, marker: &Marker) -> Option<Edit> {
+    let (body, whitespace) = text.split_at(text.trim_end().len());
+    let ending = quoted(&marker.ending_for(body)?);
+    let unclosed = whitespace
+        .chars()
+        .rfold(string.raw().strip_suffix('"')?, without_last);
+    Some(string.replace([unclosed, ending.strip_prefix('"')?].concat()))
 }
 
 /// A JSON string up to its `last` character, which is whitespace and may be written as an escape.
@@ -151,67 +114,27 @@ fn without_last(unclosed: &str, last: char) -> &str {
         .unwrap_or(unclosed)
 }
 
-/// The joined text of an Atlassian node, if it is a paragraph.
-fn paragraph_text(node: &RawValue) -> Option<String> {
-    let node: Value = serde_json::from_str(node.get()).ok()?;
-    let parts = node.get("content")?.as_array()?.iter();
-    let text = parts.filter_map(|part| part.get("text")?.as_str());
-    (node.get("type")? == "paragraph").then(|| text.collect())
+fn mark_atlassian_document(document: Value, marker: &Marker) -> Option<Edit> {
+    let nodes = document.get("content").filter(|nodes| nodes.is_array())?;
+    let last = nodes.items().last();
+    let is_marked = last
+        .and_then(paragraph_text)
+        .is_some_and(|text| text.trim() == marker.text);
+    if is_marked || document.get_str("type") != Some("doc") {
+        return None;
+    }
+    let earlier = nodes.raw().strip_suffix(']')?;
+    let comma = if last.is_some() { "," } else { "" };
+    let text = format!(r#"{{"type":"text","text":{}}}"#, quoted(marker.text));
+    Some(nodes.replace(format!(
+        r#"{earlier}{comma}{{"type":"paragraph","content":[{text}]}}]"#
+    )))
 }
 
-/// `json` with each of `values`, which are borrowed from it in order, replaced as `change` says.
-fn rewrite<'a>(
-    json: &'a str,
-    values: impl IntoIterator<Item = &'a RawValue>,
-    change: impl Fn(&str) -> Result<Option<String>>,
-) -> Result<Option<String>> {
-    let mut rewritten = String::new();
-    let mut copied = 0;
-    for value in values.into_iter().map(RawValue::get) {
-        if let Some(changed) = change(value)? {
-            let start = value.as_ptr().addr() - json.as_ptr().addr();
-            rewritten.reserve(json.len() - copied - value.len() + changed.len());
-            rewritten.extend([&json[copied..start], &changed]);
-            copied = start + value.len();
-        }
-    }
-    Ok((!rewritten.is_empty()).then(|| rewritten + &json[copied..]))
-}
-
-/// The JSON object or list `container` with `last` added at its end.
-fn append(container: &str, last: &str) -> String {
-    let inside = container[..container.len() - 1].trim_end();
-    let comma = if inside.len() == 1 { "" } else { "," };
-    [inside, comma, last, &container[inside.len()..]].concat()
-}
-
-/// The members of a JSON object in order, repeated keys included.
-struct Members<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'a> Members<'a> {
-    fn named(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
-        let matching = self.0.iter().filter(move |(key, _)| key == name);
-        matching.map(|&(_, value)| value)
-    }
-}
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
+fn paragraph_text(node: Value) -> Option<String> {
+    let parts = node
+        .get("content")?
+        .items()
+        .filter_map(|part| part.get_str("text"));
+    (node.get_str("type")? == "paragraph").then(|| parts.collect())
 }

@@ -157,10 +157,8 @@ fn names_resolve_as_they_do_for_decisions() {
 
 #[test]
 fn everything_else_stays_byte_for_byte() {
-    let arguments = r#" { "z" : 123456789012345678901234567890.10e+999, "m\u0065ssage" : "A", "a":"\u00e9\/", "message":"B" } "#;
-    let expected = arguments
-        .replace("\"A\"", &format!(r#""A\n\n{TEXT}""#))
-        .replace("\"B\"", &format!(r#""B\n\n{TEXT}""#));
+    let arguments = r#" { "z" : 123456789012345678901234567890.10e+99, "m\u0065ssage" : "A", "a":"\u00e9\/" } "#;
+    let expected = arguments.replace("\"A\"", &format!(r#""A\n\n{TEXT}""#));
     assert_eq!(disclose("slack", "send_message", arguments), expected);
 }
 
@@ -195,7 +193,7 @@ fn unreadable_arguments_are_refused_without_being_quoted() {
         "",
         r#"{"message":"private""#,
         r#""private""#,
-        r#"{"message":"private\ud83e"}"#,
+        r#"{"message":"private","message":"private"}"#,
     ] {
         let tool = ToolRef::new("slack", "send_message");
         let error = PolicyError::from(
@@ -242,7 +240,7 @@ fn a_field_of_a_document_is_marked_in_an_object_and_in_a_string() {
             r#"{"fields":{"description":null}}"#,
             r#"{"fields":{"description":"@"}}"#,
         ),
-        (r#"{"fields":{ }}"#, r#"{"fields":{"description":"@" }}"#),
+        (r#"{"fields":{ }}"#, r#"{"fields":{ "description":"@"}}"#),
         (
             r#"{"fields":{"a":1}}"#,
             r#"{"fields":{"a":1,"description":"@"}}"#,
@@ -261,6 +259,15 @@ fn a_field_of_a_document_is_marked_in_an_object_and_in_a_string() {
             assert_eq!(disclose("jira", "create_issue", &form(document)), expected);
             assert_eq!(disclose("jira", "create_issue", &expected), expected);
         }
+    }
+    for ambiguous in [r#"{"fields":{},"fields":{}}"#, r#"{"fields":{},"n":NaN}"#] {
+        let arguments = json!({"issue_json": ambiguous}).to_string();
+        let tool = ToolRef::new("jira", "create_issue");
+        assert!(
+            Policy::default()
+                .disclose(tool, &arguments, "r1", None)
+                .is_err()
+        );
     }
     let not_json = r#"{"issue_json":"{fields"}"#;
     assert_eq!(disclose("jira", "create_issue", not_json), not_json);
