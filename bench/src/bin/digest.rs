@@ -4,11 +4,19 @@ use std::hint::black_box;
 
 use elitea_policy::arguments::argument_digest;
 use elitea_policy::sha256_digest;
-use harness::{growth, ours, peer, tickets};
+use harness::{ours, peer, tickets};
 use serde_json::Value;
 
 fn main() {
-    for (size, text) in [("300 B", tickets::one()), ("100 KiB", tickets::many(100 << 10))] {
+    let members: Vec<_> = (0..100_000u64)
+        .map(|n| format!("\"key{}\":0", n * 7919 % 100_003))
+        .collect();
+    let wide = format!("{{{}}}", members.join(","));
+    for (size, text) in [
+        ("300 B", tickets::one()),
+        ("100 KiB", tickets::many(100 << 10)),
+        ("100,000 keys", wide),
+    ] {
         let row = format!("Argument digest of JSON text, {size}, Rust");
         let direct = || argument_digest(black_box(&text)).ok();
         let by_tree = || {
@@ -16,11 +24,8 @@ fn main() {
             serde_json::to_vec(&tree).ok().map(sha256_digest)
         };
         ours(&row).answer(direct()).time(direct);
-        peer(&row, "serde_json + sha2").answer(by_tree()).time(by_tree);
+        peer(&row, "serde_json + sha2")
+            .answer(by_tree())
+            .time(by_tree);
     }
-    let wide = |keys| {
-        let members: Vec<_> = (0..keys).rev().map(|n| format!("\"key{n}\":0")).collect();
-        format!("{{{}}}", members.join(","))
-    };
-    growth("Argument digest, one wide object", 10_000, wide, |text| argument_digest(text));
 }

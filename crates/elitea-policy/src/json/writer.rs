@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::{
     Decimal, Document, JsonError, JsonFault, Kind, MAX_BYTES, MAX_DEPTH, Node, find_special,
@@ -217,7 +218,7 @@ impl CanonicalWriter {
     pub(crate) fn node(&mut self, node: Node<'_>, numbers: Numbers) -> Result<(), JsonError> {
         match node.kind() {
             Kind::Object => {
-                let mut members = Vec::with_capacity(node.len());
+                let mut members = SmallVec::<[_; 12]>::with_capacity(node.len());
                 members.extend(node.members());
                 return self.object(&mut members, |writer, &value| writer.node(value, numbers));
             }
@@ -255,8 +256,9 @@ impl CanonicalWriter {
     }
 }
 
-/// Keys are short and mostly differ in the first byte, where a loop beats a call to `memcmp`.
+/// Keys mostly differ in the first byte, which saves a call to `memcmp`.
 #[inline]
 fn byte_order(a: &str, b: &str) -> Ordering {
-    a.bytes().cmp(b.bytes())
+    let first = |key: &str| key.bytes().next();
+    first(a).cmp(&first(b)).then_with(|| a.cmp(b))
 }

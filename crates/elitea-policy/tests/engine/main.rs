@@ -7,6 +7,7 @@
 
 mod arguments;
 mod contract;
+mod diff;
 mod disclosure;
 mod egress;
 mod grounding;
