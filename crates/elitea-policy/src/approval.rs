@@ -11,6 +11,7 @@
 
 mod decision;
 mod explanation;
+mod memo;
 mod rules;
 
 pub use decision::{ApprovalRule, Decision, Effect, Observation};
@@ -18,7 +19,8 @@ pub use explanation::{Explanation, Ground, Standing};
 pub(crate) use rules::Approvals;
 pub use rules::{Mode, RuleEffect, RuleMatch, RuleSpec};
 
-use crate::tools::{Category, Tool, ToolRef};
+use self::rules::Bearing;
+use crate::tools::{Category, ToolRef};
 use crate::{Policy, Tier};
 
 /// A tool call that is about to be made.
@@ -59,12 +61,20 @@ impl<'a> Call<'a> {
 }
 
 impl Policy {
-    /// Decides a tool call. This allocates only to read arguments for an `unless`, to report a
-    /// rule in `observe` mode, or for a name longer than 64 bytes.
+    /// Decides a tool call. After the first call of each toolkit, an everyday decision allocates
+    /// nothing; reading arguments for an `unless` and reporting an observed rule do.
     pub fn decide(&self, call: &Call<'_>) -> Decision {
-        let tool = self.tool(call.tool);
-        let mut decision = Decision::allow(tool.category());
-        self.each_ground(call, &tool, |ground| decision.weigh(ground));
+        let approvals = self.approvals();
+        let worked_out;
+        let bearing = match approvals.memo.get(self, call.tool) {
+            Some(bearing) => bearing,
+            None => {
+                worked_out = approvals.bearing(&self.tool(call.tool));
+                &worked_out
+            }
+        };
+        let mut decision = Decision::allow(bearing.category);
+        self.each_ground(call, bearing, |ground| decision.weigh(ground));
         decision
     }
 
@@ -78,7 +88,7 @@ impl Policy {
             raw_request: tool.is_raw_request(),
             grounds: Vec::new(),
         };
-        self.each_ground(call, &tool, |ground| {
+        self.each_ground(call, &self.approvals().bearing(&tool), |ground| {
             explanation.grounds.push(ground.clone());
             explanation.decision.weigh(ground);
         });
@@ -86,8 +96,8 @@ impl Policy {
     }
 
     #[inline]
-    fn each_ground(&self, call: &Call<'_>, tool: &Tool<'_>, mut visit: impl FnMut(Ground)) {
-        if call.direct && tool.category() != Category::Read {
+    fn each_ground(&self, call: &Call<'_>, tool: &Bearing, mut visit: impl FnMut(Ground)) {
+        if call.direct && tool.category != Category::Read {
             visit(Ground::applied(ApprovalRule::DirectCall, Effect::Deny));
         }
         self.approvals().each_ground(call, tool, |mut ground| {

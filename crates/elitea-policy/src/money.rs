@@ -89,7 +89,8 @@ impl FromStr for Money {
             .round_dp_with_strategy(DECIMALS, RoundingStrategy::MidpointAwayFromZero)
             .checked_mul(NANOS_PER_DOLLAR.into())
             .and_then(|nanos| nanos.abs().to_u64())
-            .map(Self)
+            // Zero turns a cap off, so no positive amount may round to it.
+            .map(|nanos| Self(nanos.max((!dollars.is_zero()).into())))
             .ok_or(MoneyError(()))
     }
 }

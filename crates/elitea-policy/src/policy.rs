@@ -4,6 +4,7 @@ mod agents;
 mod file;
 mod tiers;
 
+use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 pub use agents::{AgentFiles, Ignore};
@@ -37,10 +38,9 @@ const INVALID: &str = "POLICY_INVALID";
 /// );
 /// # Ok::<(), elitea_policy::document::DocumentError>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Policy(Arc<Compiled>);
 
-#[derive(Debug)]
 struct Compiled {
     source: String,
     digest: String,
@@ -115,6 +115,12 @@ impl Policy {
 
     pub(crate) fn price_list(&self) -> &PriceList {
         &self.0.prices
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Policy").field(&self.digest()).finish()
     }
 }
 

@@ -17,7 +17,7 @@ mod catalog;
 mod category;
 mod names;
 
-pub use builtin::{BuiltinTool, builtin_categories, builtin_tools, builtin_type};
+pub use builtin::{BuiltinTool, builtin_categories, builtin_tools, builtin_type, builtin_types};
 pub(crate) use catalog::Catalog;
 pub use catalog::{CategorySource, Tool, ToolRef, ToolkitSpec};
 pub use category::{Categories, Category};

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use smallvec::SmallVec;
 
+use super::memo::Memo;
 use super::{ApprovalRule, Call, Effect, Ground, Standing};
 use crate::policy::PolicyFile;
 use crate::schema::Schema;
@@ -86,8 +88,18 @@ struct Rule {
     mode: Mode,
 }
 
+/// What a decision needs to know about a tool, whatever the tier and the arguments.
+#[derive(Debug)]
+pub(super) struct Bearing {
+    pub(super) category: Category,
+    acts_as: Categories,
+    sensitive: bool,
+    rules: SmallVec<[usize; 4]>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Approvals {
+    pub(super) memo: Memo,
     /// From a tool to the toolkits where it is sensitive; `None` is any.
     sensitive: HashMap<MatchKey, Vec<Option<MatchKey>>>,
     gated: [Categories; 4],
@@ -111,6 +123,7 @@ impl Approvals {
             Rule::compile(rule)
         });
         Ok(Self {
+            memo: Memo::new(file),
             sensitive,
             gated: Tier::ALL.map(|tier| file.tiers.approval(tier)),
             read_then_act: Tier::ALL.map(|tier| file.tiers.read_then_act(tier)),
@@ -118,12 +131,32 @@ impl Approvals {
         })
     }
 
+    pub(super) fn bearing(&self, tool: &Tool) -> Bearing {
+        let acts_as = tool.acts_as();
+        let listed = tool.name_keys().filter_map(|key| self.sensitive.get(key));
+        let is_in = |toolkit: &Option<MatchKey>| toolkit.as_ref().is_none_or(|key| tool.is_in(key));
+        let matches = |rule: &Rule| {
+            rule.categories.intersects(acts_as)
+                && rule.tool.as_ref().is_none_or(|key| tool.is_named(key))
+                && is_in(&rule.toolkit)
+        };
+        let rules = self.rules.iter().enumerate();
+        Bearing {
+            category: tool.category(),
+            acts_as,
+            sensitive: listed.flatten().any(is_in),
+            rules: rules
+                .filter_map(|(index, rule)| matches(rule).then_some(index))
+                .collect(),
+        }
+    }
+
     /// Visits every rule that matches, in the order in which a decision names them.
     #[inline]
-    pub(super) fn each_ground(&self, call: &Call, tool: &Tool, mut visit: impl FnMut(Ground)) {
+    pub(super) fn each_ground(&self, call: &Call, tool: &Bearing, mut visit: impl FnMut(Ground)) {
         let mut gate = |rule| visit(Ground::applied(rule, Effect::RequireApproval));
-        let (risk_tier, category, acts_as) = (call.tier, tool.category(), tool.acts_as());
-        if self.is_sensitive(tool) {
+        let (risk_tier, category, acts_as) = (call.tier, tool.category, tool.acts_as);
+        if tool.sensitive {
             gate(ApprovalRule::Platform);
         }
         if risk_tier.pick(&self.gated).intersects(acts_as) {
@@ -141,22 +174,11 @@ impl Approvals {
         if call.host_requires_approval {
             gate(ApprovalRule::Builtin);
         }
-        for rule in &self.rules {
-            if *risk_tier.pick(&rule.tiers)
-                && rule.categories.intersects(acts_as)
-                && rule.tool.as_ref().is_none_or(|key| tool.is_named(key))
-                && rule.toolkit.as_ref().is_none_or(|key| tool.is_in(key))
-            {
+        for rule in tool.rules.iter().filter_map(|&index| self.rules.get(index)) {
+            if *risk_tier.pick(&rule.tiers) {
                 visit(rule.ground(call.arguments));
             }
         }
-    }
-
-    #[inline]
-    fn is_sensitive(&self, tool: &Tool) -> bool {
-        let listed = tool.name_keys().filter_map(|key| self.sensitive.get(key));
-        let mut toolkits = listed.flatten();
-        toolkits.any(|toolkit| toolkit.as_ref().is_none_or(|key| tool.is_in(key)))
     }
 }
 

@@ -74,7 +74,12 @@ pub(super) fn toolkit(key: &MatchKey) -> Option<&'static BuiltinToolkit> {
 
 /// Every built-in tool, by toolkit type and name.
 pub fn builtin_tools() -> impl Iterator<Item = BuiltinTool> {
-    CONTRACT.toolkits.keys().flat_map(|id| tools_of(id))
+    builtin_types().flat_map(tools_of)
+}
+
+/// The id of every built-in toolkit type.
+pub fn builtin_types() -> impl Iterator<Item = &'static str> {
+    CONTRACT.toolkits.keys().copied()
 }
 
 /// The id of the built-in toolkit type that `name` spells or is an alias of.

@@ -229,7 +229,7 @@ impl Declared {
         }
         // With a mistyped type and no tools of its own, every tool here would pass as `write`.
         if builtin.is_none() && spec.toolkit_type.is_some() && spec.tools.is_empty() {
-            let types = super::builtin_tools().map(|tool| tool.toolkit_type);
+            let types = super::builtin_types();
             let has_no_fixed_tools = ["mcp", "openapi", "application"]
                 .iter()
                 .any(|open| type_name.to_ascii_lowercase().starts_with(open));

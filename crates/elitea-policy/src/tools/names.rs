@@ -1,5 +1,6 @@
 //! When two spellings name the same toolkit or tool.
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
@@ -50,6 +51,12 @@ impl MatchKey {
             return Self(name.trim().to_lowercase().into_bytes().into());
         }
         Self(key)
+    }
+}
+
+impl fmt::Display for MatchKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&String::from_utf8_lossy(&self.0))
     }
 }
 

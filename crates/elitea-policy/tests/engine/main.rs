@@ -5,13 +5,17 @@
     reason = "a test fails by panicking"
 )]
 
+mod approval;
 mod arguments;
+mod caps;
 mod contract;
 mod diff;
 mod disclosure;
+mod document;
 mod egress;
 mod grounding;
 mod pipeline;
+mod policy;
 mod re2;
 mod schema;
 mod splice;

@@ -30,3 +30,24 @@ pub(crate) fn conformance_cases(file: &str, key: &str) -> Option<Vec<serde_json:
     let document: serde_json::Value = serde_json::from_str(&text).unwrap();
     Some(document[key].as_array().unwrap().clone())
 }
+
+/// Holds a generated file in `contracts/` to its source. `UPDATE_CONTRACTS=1` rewrites it.
+pub(crate) fn assert_generated(file: &str, content: &serde_json::Value) {
+    let path = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("../../contracts")
+        .join(file);
+    if std::env::var_os("UPDATE_CONTRACTS").is_some() {
+        std::fs::write(&path, format!("{content:#}\n")).unwrap();
+    }
+    let published: serde_json::Value =
+        serde_json::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
+    assert!(
+        published == *content,
+        "{file} is stale: run this test with UPDATE_CONTRACTS=1"
+    );
+}
+
+/// A policy of these sections.
+pub(crate) fn policy(sections: &str) -> elitea_policy::Policy {
+    elitea_policy::Policy::from_yaml(&format!("version: 1\n{sections}")).unwrap()
+}
