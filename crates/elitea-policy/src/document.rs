@@ -14,6 +14,7 @@
 //! # Ok::<(), document::DocumentError>(())
 //! ```
 
+mod embedded;
 mod node;
 mod parser;
 mod typed;
@@ -21,6 +22,7 @@ mod typed;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use embedded::Embedded;
 pub use node::{DuplicateKey, Entry, Extent, Node, Span};
 pub use parser::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, MAX_BYTES, MAX_DEPTH, MAX_NODES, parse};
 

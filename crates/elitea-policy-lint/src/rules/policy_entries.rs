@@ -1,0 +1,264 @@
+//! `POLICY_MATCHES_NOTHING`: a mistyped name in a policy protects nothing, and says nothing.
+
+use std::collections::BTreeSet;
+
+use elitea_policy::approval::RuleMatch;
+use elitea_policy::document::{self, Node, Span};
+use elitea_policy::pipeline::shown;
+use elitea_policy::tools::{MatchKey, Tool, ToolRef, builtin_tools};
+use elitea_policy::{Policy, did_you_mean};
+
+use super::RULES;
+use super::code::POLICY_MATCHES_NOTHING;
+use crate::draft::Draft;
+use crate::file::{File, FileKind};
+use crate::formats::items;
+
+/// What the checked files make of a policy's entries.
+pub(crate) struct Usage<'a> {
+    policy: &'a Policy,
+    all_files: bool,
+    has_files: bool,
+    agents_entries: BTreeSet<usize>,
+    ignore_entries: BTreeSet<usize>,
+    /// The type, the name and a tool of each toolkit in the files. A part may be empty.
+    tools: BTreeSet<(String, String, String)>,
+}
+
+impl<'a> Usage<'a> {
+    pub(crate) fn new(policy: &'a Policy, all_files: bool) -> Self {
+        Self {
+            policy,
+            all_files,
+            has_files: false,
+            agents_entries: BTreeSet::new(),
+            ignore_entries: BTreeSet::new(),
+            tools: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, file: &File) {
+        if file.kind != FileKind::Agents {
+            return;
+        }
+        self.has_files = true;
+        self.agents_entries
+            .extend(self.policy.agent_entries(&file.policy_path));
+        if !self.names_tools() {
+            return;
+        }
+        for definition in &file.definitions {
+            for (toolkit, selected) in definition.agent.toolkits.iter().zip(&definition.selected) {
+                let named = selected
+                    .iter()
+                    .map(|(tool, _)| tool)
+                    .chain(toolkit.pinned.keys());
+                for tool in named.map(String::as_str).chain([""]) {
+                    let toolkit_type = toolkit.toolkit_type.clone().unwrap_or_default();
+                    self.tools
+                        .insert((toolkit_type, toolkit.name.clone(), tool.to_owned()));
+                }
+            }
+            let calls = definition
+                .agent
+                .pipeline()
+                .into_iter()
+                .flat_map(|it| it.tool_calls());
+            self.tools.extend(calls.map(|(toolkit, tool)| {
+                (
+                    String::new(),
+                    toolkit.unwrap_or_default().into(),
+                    tool.into(),
+                )
+            }));
+        }
+    }
+
+    pub(crate) fn is_ignored(&mut self, path: &str, code: &str) -> bool {
+        let entry = self.policy.ignore_entry(path, code);
+        self.ignore_entries.extend(entry);
+        entry.is_some()
+    }
+
+    fn names_tools(&self) -> bool {
+        let file = self.policy.file();
+        !file.rules.is_empty() || !file.sensitive_tools.is_empty()
+    }
+
+    /// Every tool that is built in, declared in the policy or used by a file, with its name.
+    fn known_tools(&self) -> Vec<(&str, Tool<'a>)> {
+        let declared = self
+            .policy
+            .file()
+            .toolkits
+            .iter()
+            .flat_map(|(name, toolkit)| {
+                let tools = toolkit.tools.keys().map(String::as_str).chain([""]);
+                tools.map(move |tool| (name.as_str(), "", tool))
+            });
+        let builtin = builtin_tools().map(|tool| (tool.toolkit_type, "", tool.name));
+        let used = self
+            .tools
+            .iter()
+            .map(|(a, b, c)| (a.as_str(), b.as_str(), c.as_str()));
+        let mut known = Vec::new();
+        for (toolkit, toolkit_name, name) in builtin.chain(declared).chain(used) {
+            let tool = |name| {
+                let toolkit_name = Some(toolkit_name).filter(|name| !name.is_empty());
+                (
+                    name,
+                    self.policy.tool(ToolRef {
+                        toolkit_name,
+                        ..ToolRef::new(toolkit, name)
+                    }),
+                )
+            };
+            let (_, found) = tool(name);
+            if name.is_empty() {
+                let own =
+                    builtin_tools().filter(|it| Some(it.toolkit_type) == found.toolkit_type());
+                known.extend(own.map(|builtin| tool(builtin.name)));
+            }
+            known.push((name, found));
+        }
+        known
+    }
+}
+
+pub(crate) fn check(usage: &Usage<'_>) -> Vec<Draft> {
+    let documents = document::parse(usage.policy.source()).unwrap_or_default();
+    let Some(root) = documents.iter().find(|root| !root.is_null()) else {
+        return Vec::new();
+    };
+    let mut drafts = unused_globs(usage, root);
+    if !usage.names_tools() {
+        return drafts;
+    }
+    let known = usage.known_tools();
+    for (rule, written) in usage.policy.file().rules.iter().zip(items(root, "rules")) {
+        let RuleMatch { toolkit, tool, .. } = &rule.matches;
+        let at = |key| {
+            written
+                .get("match")
+                .and_then(|it| it.get(key))
+                .unwrap_or(written)
+                .span()
+        };
+        let subject = format!("the rule `{}`", shown(&rule.name));
+        let names = [
+            (toolkit.as_deref(), at("toolkit")),
+            (tool.as_deref(), at("tool")),
+        ];
+        drafts.extend(unmatched(&known, &subject, names).map(|draft| draft.because("rule")));
+    }
+    for toolkit in root.get("sensitive_tools").map_or(&[][..], Node::entries) {
+        for tool in toolkit.value.items() {
+            let names = [
+                (Some(&*toolkit.key), toolkit.key_span),
+                (tool.as_str(), tool.span()),
+            ];
+            let draft = unmatched(&known, "this entry of `sensitive_tools`", names);
+            drafts.extend(draft.map(|draft| draft.because("sensitive_tool")));
+        }
+    }
+    drafts
+}
+
+fn unmatched(
+    known: &[(&str, Tool<'_>)],
+    subject: &str,
+    names: [(Option<&str>, Span); 2],
+) -> Option<Draft> {
+    let [(toolkit, toolkit_span), (tool, tool_span)] = names;
+    let toolkit = toolkit.filter(|&name| name != "*");
+    let toolkit_key = toolkit.map(MatchKey::of_toolkit);
+    let in_toolkit = || {
+        known
+            .iter()
+            .filter(|(_, it)| toolkit_key.as_ref().is_none_or(|key| it.is_in(key)))
+    };
+    let (span, what, name, meant) = match (toolkit, tool) {
+        (Some(name), _) if in_toolkit().next().is_none() => {
+            let types = known.iter().filter_map(|(_, it)| it.toolkit_type());
+            (toolkit_span, "toolkit", name, did_you_mean(name, types))
+        }
+        (_, Some(name)) => {
+            let key = MatchKey::new(name);
+            if in_toolkit().any(|(_, it)| it.is_named(&key)) {
+                return None;
+            }
+            (
+                tool_span,
+                "tool",
+                name,
+                did_you_mean(name, in_toolkit().map(|(name, _)| *name)),
+            )
+        }
+        (_, None) => return None,
+    };
+    let message = format!(
+        "{subject} matches no tool: the {what} `{}` is not built in, declared or used by a checked file",
+        shown(name)
+    );
+    let help = match meant {
+        _ if name.contains('*') => {
+            "names have no wildcards; match a category with a rule instead".into()
+        }
+        Some(meant) => format!("did you mean `{}`?", shown(meant)),
+        None => "if the name is right, declare it under `toolkits`".into(),
+    };
+    Some(Draft::warning(POLICY_MATCHES_NOTHING, span, message).helped(help))
+}
+
+fn unused_globs(usage: &Usage<'_>, root: &Node<'_>) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    let knows_all = usage.all_files && usage.has_files;
+    let mut warn = |entry: &Node<'_>, key, reason, message: &str, help: String| {
+        let span = entry.get(key).unwrap_or(entry).span();
+        drafts.push(
+            Draft::warning(POLICY_MATCHES_NOTHING, span, message)
+                .because(reason)
+                .helped(help),
+        );
+    };
+    for (position, entry) in items(root, "agents").iter().enumerate() {
+        if knows_all && !usage.agents_entries.contains(&position) {
+            let help = "globs start from the policy's folder, and `*` does not cross a `/`";
+            warn(
+                entry,
+                "files",
+                "agents",
+                "this `agents` entry matches no agent file, so it gives none its tier",
+                help.into(),
+            );
+        }
+    }
+    let codes = || RULES.iter().map(|rule| rule.code);
+    let ignored = usage.policy.file().ignore.iter().zip(items(root, "ignore"));
+    for (position, (ignore, entry)) in ignored.enumerate() {
+        // Findings on the policy itself are accepted only after this runs.
+        let is_unused =
+            !usage.ignore_entries.contains(&position) && ignore.code != POLICY_MATCHES_NOTHING;
+        if !codes().any(|code| code == ignore.code) {
+            let help =
+                did_you_mean(&ignore.code, codes()).map(|code| format!("did you mean `{code}`?"));
+            warn(
+                entry,
+                "code",
+                "ignore",
+                "no rule has this code",
+                help.unwrap_or("use a code that `check` prints".into()),
+            );
+        } else if knows_all && is_unused {
+            let help = "remove it, so that it does not hide a later one";
+            warn(
+                entry,
+                "files",
+                "ignore",
+                "this `ignore` entry accepts no finding",
+                help.into(),
+            );
+        }
+    }
+    drafts
+}
