@@ -1,7 +1,9 @@
 //! `cargo xtask`: the project's test, benchmark and fuzz commands.
 
 mod bench;
+mod fuzz;
 mod install;
+mod jobs;
 mod shell;
 mod test;
 
@@ -16,6 +18,7 @@ fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         ["test", steps @ ..] if !has_flag => test::run(steps),
         ["bench", filters @ ..] if !has_flag => bench::run(filters),
+        ["fuzz", seconds, targets @ ..] if !has_flag => fuzz::run(seconds, targets),
         _ => {
             eprintln!("{}", usage());
             return ExitCode::from(2);
@@ -33,8 +36,9 @@ fn usage() -> String {
         "\
 cargo xtask test [STEP...]            every linter and test; installs what they need
 cargo xtask bench [FILTER...]         the benchmarks whose path under bench/ holds a FILTER
+cargo xtask fuzz SECONDS [TARGET...]  the targets under fuzz/, each for that long
 
 steps: {}",
-        test::step_names()
+        test::step_names().join(", ")
     )
 }

@@ -1,7 +1,5 @@
 //! Keeping a marker visible at the end of an HTML text.
 
-use std::collections::BTreeMap;
-
 /// Ends a comment, a tag, or an attribute value in either kind of quotes; elsewhere it is a comment.
 const ANY_TOKEN_CLOSER: &str = "<!-- ' \" -->";
 
@@ -17,6 +15,10 @@ const HIDING: &[&str] = &[
 /// Elements without content, which no attribute can make hide anything.
 const VOID: &[&str] = &[
     "br", "col", "hr", "img", "input", "link", "meta", "source", "wbr",
+];
+/// Elements that end with their parent.
+const OPTIONAL_END: &[&str] = &[
+    "dd", "dt", "li", "option", "p", "tbody", "td", "th", "thead", "tr",
 ];
 
 pub(super) fn paragraph(text: &str) -> String {
@@ -42,19 +44,16 @@ pub(super) fn closers(html: &str) -> String {
         rest = open.read(markup);
     }
     let mut closers = String::from(if rest.is_none() { ANY_TOKEN_CLOSER } else { "" });
-    for name in open.names.iter().rev().flatten() {
+    for name in open.0.iter().rev() {
         closers.extend(["</", name, ">"]);
     }
     closers
 }
 
-/// The open elements that can hide text, and those of the same name inside them.
+/// The outermost open element that can hide text, then those open inside it, which can keep its
+/// end tag from taking effect. An end tag out of order is ignored: a spare closer does no harm.
 #[derive(Default)]
-struct OpenElements {
-    /// In the order of their start tags; `None` once closed.
-    names: Vec<Option<String>>,
-    positions: BTreeMap<String, Vec<usize>>,
-}
+struct OpenElements(Vec<String>);
 
 impl OpenElements {
     /// Reads what follows a `<`. Returns the text after it, or `None` if it never ends.
@@ -74,7 +73,7 @@ impl OpenElements {
         let name = name.to_ascii_lowercase();
         let rest = after_tag(from_attributes);
         if end_tag.is_some() {
-            self.close(&name);
+            self.0.pop_if(|innermost| *innermost == name);
             return rest;
         }
         let attributes = &from_attributes[..from_attributes.len() - rest.map_or(0, str::len)];
@@ -82,25 +81,11 @@ impl OpenElements {
             true => rest.map(|text| from_end_tag(text, &name)),
             false => rest,
         };
-        let is_nested = self
-            .positions
-            .get(&name)
-            .is_some_and(|open| !open.is_empty());
-        if is_nested || can_hide(&name, attributes) {
-            self.positions
-                .entry(name.clone())
-                .or_default()
-                .push(self.names.len());
-            self.names.push(Some(name));
+        let is_inside = !self.0.is_empty() && !OPTIONAL_END.contains(&name.as_str());
+        if !VOID.contains(&name.as_str()) && (is_inside || can_hide(&name, attributes)) {
+            self.0.push(name);
         }
         rest
-    }
-
-    fn close(&mut self, name: &str) {
-        let position = self.positions.get_mut(name).and_then(Vec::pop);
-        if let Some(open) = position.and_then(|position| self.names.get_mut(position)) {
-            *open = None;
-        }
     }
 }
 
@@ -111,12 +96,7 @@ fn can_hide(name: &str, attributes: &str) -> bool {
             .iter()
             .any(|word| attributes.contains(word))
     };
-    let is_nameable = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    RAW_TEXT.contains(&name)
-        || HIDING.contains(&name)
-        || is_nameable && !VOID.contains(&name) && is_styled()
+    RAW_TEXT.contains(&name) || HIDING.contains(&name) || is_styled()
 }
 
 fn ends_name(c: char) -> bool {

@@ -315,6 +315,8 @@ fn what_would_hide_the_marker_is_closed_first() {
     for (body, closers) in [
         ("<!-- a > b", "<!-- ' \" -->"),
         ("<a title='>", "<!-- ' \" -->"),
+        ("<details><table><td></details>", "</table></details>"),
+        ("<details><p>Log<br></details><table>", ""),
         ("<STYLE><!--", "</style>"),
         (
             "<div style='display:none'><div></div><template>",
