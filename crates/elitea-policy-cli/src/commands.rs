@@ -2,8 +2,10 @@
 
 mod check;
 mod decide;
+mod diff;
 mod graph;
 mod init;
+mod test;
 
 use crate::{Failure, Outcome};
 
@@ -15,6 +17,10 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Decide one tool call, and list every rule that bears on it
     Decide(decide::Decide),
+    /// Run a policy's tests
+    Test(test::Test),
+    /// Say what a change of policy loosens; exit 1 if it loosens anything
+    Diff(diff::Diff),
     /// Draw a pipeline as a Mermaid flowchart
     Graph(graph::Graph),
 }
@@ -25,6 +31,8 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Decide(command) => command.run(),
+            Self::Test(command) => command.run(),
+            Self::Diff(command) => command.run(),
             Self::Graph(command) => command.run(),
         }
     }

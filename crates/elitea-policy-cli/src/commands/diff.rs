@@ -1,0 +1,47 @@
+//! `elitea-policy diff`.
+
+use std::path::PathBuf;
+
+use crate::terminal::{self, escape};
+use crate::{Failure, Outcome, policy_file};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Diff {
+    /// The policy in force
+    old: PathBuf,
+    /// The proposed policy
+    new: PathBuf,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+}
+
+impl Diff {
+    pub(crate) fn run(self) -> Result<Outcome, Failure> {
+        let diff = policy_file::load(&self.old)?.diff(&policy_file::load(&self.new)?);
+        let print_lines = |text: String| {
+            terminal::print_with(|out| {
+                text.lines()
+                    .try_for_each(|line| writeln!(out, "{}", escape(line)))
+            })
+        };
+        match self.format {
+            Format::Text => print_lines(diff.to_string()),
+            Format::Markdown => print_lines(diff.to_markdown()),
+            Format::Json => terminal::print_json(&diff),
+        }?;
+        Ok(if diff.loosens() {
+            Outcome::Failed
+        } else {
+            Outcome::Passed
+        })
+    }
+}
