@@ -19,6 +19,7 @@ use clap::Parser;
 use self::commands::Command;
 pub use self::failure::Failure;
 pub use self::inputs::{CheckOptions, check_paths};
+pub use self::policy_file::read as read_policy_file;
 
 /// Checks what AI agents may do: approvals, run caps, output contracts and guardrails.
 #[derive(Debug, Parser)]

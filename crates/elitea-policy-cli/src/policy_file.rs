@@ -56,7 +56,7 @@ pub(crate) fn load(file: &Path) -> Result<Policy, Failure> {
 }
 
 /// The text of a policy file.
-pub(crate) fn read(file: &Path) -> Result<String, Failure> {
+pub fn read(file: &Path) -> Result<String, Failure> {
     let bytes = read_up_to(file, policy::MAX_BYTES).map_err(|error| Failure::file(file, error))?;
     if bytes.len() > policy::MAX_BYTES {
         return Err(Failure::file(

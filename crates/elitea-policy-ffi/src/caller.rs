@@ -1,0 +1,41 @@
+//! Who makes a model call.
+
+use elitea_policy::scope::{Caller, CallingAgent};
+use serde::Deserialize;
+
+/// A [`Caller`] that owns its text, as the keywords of `policy.guardrail` and `throttle.admit`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CallerFields {
+    /// The project.
+    pub project_id: Option<u32>,
+    /// The agent's id in that project.
+    pub agent_id: Option<u32>,
+    /// The user.
+    pub user_id: Option<u32>,
+    /// The provider's name.
+    pub provider: Option<String>,
+    /// The model's name.
+    pub model: Option<String>,
+}
+
+impl CallerFields {
+    /// The caller, for matching scopes.
+    pub fn caller(&self) -> Caller<'_> {
+        let agent = match (self.project_id, self.agent_id) {
+            (_, None) => CallingAgent::None,
+            (None, Some(_)) => CallingAgent::Unresolved,
+            (Some(project_id), Some(agent_id)) => CallingAgent::Known {
+                project_id,
+                agent_id,
+            },
+        };
+        Caller {
+            project_id: self.project_id,
+            provider: self.provider.as_deref(),
+            model: self.model.as_deref(),
+            agent,
+            user_id: self.user_id,
+        }
+    }
+}

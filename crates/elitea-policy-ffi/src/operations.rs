@@ -1,0 +1,29 @@
+//! Every operation that keeps no state. Each module is a table of names, requests and answers.
+
+mod calls;
+mod files;
+mod text;
+
+use elitea_policy::{Policy, PolicyError};
+
+use crate::wire::unknown_operation;
+
+/// Answers one operation. Those that depend on no policy ignore `policy`.
+///
+/// # Errors
+/// The engine's refusal, or `ARGUMENT_INVALID` for a request of the wrong shape.
+pub fn call(policy: &Policy, operation: &str, request: &str) -> Result<String, PolicyError> {
+    let tables = [calls::answer, files::answer, text::answer];
+    let answer = tables
+        .iter()
+        .find_map(|table| table(policy, operation, request).transpose());
+    answer.unwrap_or_else(|| Err(unknown_operation(operation)))
+}
+
+/// A result with its wording for a person.
+#[derive(serde::Serialize)]
+struct Described<T> {
+    #[serde(flatten)]
+    value: T,
+    text: String,
+}
