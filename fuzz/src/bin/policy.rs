@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
     let json = serde_json::to_string(policy.file()).unwrap();
     let again = Policy::from_yaml(&json).unwrap();
-    assert_eq!(again.digest(), policy.digest(), "{json}");
+    assert_eq!(again.file(), policy.file());
 
     for (toolkit, tool) in [("billing", "refund"), ("slack", "send_message")] {
         let mut call = Call::new(toolkit, tool, Tier::High);
