@@ -26,6 +26,7 @@ pub mod scenario;
 pub mod schema;
 pub mod scope;
 pub mod splice;
+pub mod supervision;
 pub mod suspension;
 pub mod throttle;
 pub mod tools;

@@ -144,3 +144,17 @@ impl PauseKind {
         actions.any(|action| action.outcome() == Outcome::Rejected)
     }
 }
+
+named_enum! {
+    /// Where in a run a pause is.
+    #[derive(Default)]
+    pub enum PausePath {
+        /// The run's root agent or pipeline paused.
+        #[default]
+        Root = "root",
+        /// One member of a parallel or nested run paused.
+        Interrupt = "interrupt",
+        /// An app on a person's computer asks for a confirmation.
+        Desktop = "desktop",
+    }
+}
