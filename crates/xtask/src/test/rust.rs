@@ -4,7 +4,10 @@ use crate::shell::{Run, cargo};
 use crate::{Result, install};
 
 /// The programs that the tests start, each with its Debian package.
-const PROGRAMS: &[(&str, &str)] = &[];
+const PROGRAMS: &[(&str, &str)] = &[
+    ("pg_createcluster", "postgresql"),
+    ("nats-server", "nats-server"),
+];
 
 pub(super) fn run() -> Result {
     for (program, package) in PROGRAMS {

@@ -1,0 +1,118 @@
+//! A PostgreSQL cluster.
+
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use tempfile::TempDir;
+
+use crate::{free_port, program};
+
+/// PostgreSQL refuses to run as root, so under root it runs as `nobody`.
+const NOBODY: u32 = 65534;
+
+/// A running cluster that trusts the user `postgres` on loopback.
+#[derive(Debug)]
+pub struct Postgres {
+    port: u16,
+    folder: TempDir,
+    as_nobody: bool,
+}
+
+impl Postgres {
+    /// Creates a cluster and waits until it accepts connections.
+    pub fn start() -> Self {
+        let folder = TempDir::new().expect("a temporary folder");
+        let as_nobody = folder.path().metadata().is_ok_and(|own| own.uid() == 0);
+        if as_nobody {
+            chown(folder.path(), Some(NOBODY), Some(NOBODY)).expect("root can give a folder away");
+        }
+        let cluster = Self {
+            port: free_port(),
+            folder,
+            as_nobody,
+        };
+        let options = [
+            "--username=postgres",
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--no-locale",
+        ];
+        succeed(cluster.command("initdb").args(options).arg("--no-sync"));
+        cluster.restart();
+        cluster
+    }
+
+    /// The one cluster that the tests which are now running share. Each takes its own
+    /// [database](Self::new_database).
+    pub fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Postgres>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let cluster = shared.upgrade().unwrap_or_else(|| Arc::new(Self::start()));
+        *shared = Arc::downgrade(&cluster);
+        cluster
+    }
+
+    /// The address of the database that every cluster has.
+    pub fn url(&self) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/postgres", self.port)
+    }
+
+    /// Creates an empty database and returns its address.
+    pub fn new_database(&self) -> String {
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+        let number = CREATED.fetch_add(1, Ordering::Relaxed);
+        let create = format!("CREATE DATABASE postgres_{number}");
+        succeed(
+            self.command("psql")
+                .args(["--no-psqlrc", "--command", &create, &self.url()]),
+        );
+        format!("{}_{number}", self.url())
+    }
+
+    /// Ends the server as a crash would, with no clean shutdown.
+    pub fn stop(&self) {
+        let _ = self
+            .command("pg_ctl")
+            .args(["stop", "--mode=immediate"])
+            .output();
+    }
+
+    /// Starts it again on the same port with the same files.
+    pub fn restart(&self) {
+        self.stop();
+        let options = format!("-h 127.0.0.1 -p {} -k '' -c max_connections=300", self.port);
+        succeed(
+            self.command("pg_ctl")
+                .args(["start", "--log=log", "-o", &options]),
+        );
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(program(name));
+        command
+            .current_dir(self.folder.path())
+            .env("PGDATA", "data");
+        if self.as_nobody {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn succeed(command: &mut Command) {
+    let Output { status, stderr, .. } = command.output().expect("a PostgreSQL program starts");
+    assert!(
+        status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&stderr)
+    );
+}
