@@ -14,6 +14,7 @@ pub use tiers::{TierSettings, Tiers};
 use self::agents::FileRules;
 use crate::approval::Approvals;
 use crate::document::{self, DocumentError, Node};
+use crate::guardrail::Guardrails;
 use crate::prices::PriceList;
 use crate::tools::{Catalog, Tool, ToolRef};
 use crate::{SettingError, Tier, sha256_digest};
@@ -47,6 +48,7 @@ struct Compiled {
     file: PolicyFile,
     catalog: Catalog,
     approvals: Approvals,
+    guardrails: Guardrails,
     prices: PriceList,
     files: FileRules,
 }
@@ -76,6 +78,7 @@ impl Policy {
             digest: sha256_digest(content.to_string()),
             catalog: Catalog::compile(&file.toolkits).map_err(|e| e.under("toolkits"))?,
             approvals: Approvals::compile(&file)?,
+            guardrails: Guardrails::compile(&file.guardrails).map_err(|e| e.under("guardrails"))?,
             prices: PriceList::compile(&file.prices).map_err(|e| e.under("prices"))?,
             files: FileRules::compile(&file)?,
             file,
@@ -111,6 +114,10 @@ impl Policy {
 
     pub(crate) fn approvals(&self) -> &Approvals {
         &self.0.approvals
+    }
+
+    pub(crate) fn guardrails(&self) -> &Guardrails {
+        &self.0.guardrails
     }
 
     pub(crate) fn price_list(&self) -> &PriceList {

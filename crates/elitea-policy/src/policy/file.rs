@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{AgentFiles, Ignore, Tiers};
 use crate::approval::RuleSpec;
 use crate::document::Node;
+use crate::guardrail::EntrySpec;
 use crate::prices::Prices;
 use crate::tools::ToolkitSpec;
 use crate::{SettingError, breaker, caps, disclosure, egress, ledger, preamble, throttle};
@@ -57,6 +58,9 @@ pub struct PolicyFile {
     /// Text in front of every system prompt, at most 8 KiB.
     #[serde(default)]
     pub preamble: String,
+    /// Checks on the text that goes to a model and comes back.
+    #[serde(default)]
+    pub guardrails: Vec<EntrySpec>,
     /// Calls and tokens per minute, by project, agent or user.
     #[serde(default)]
     pub rate_limits: Vec<throttle::RateLimitSpec>,

@@ -1,0 +1,154 @@
+//! The rules that find a secret by the key in front of it.
+
+use super::cursor::{Cursor, Read, Stop, is_base64, is_quote, is_word, require, strip_end};
+use super::password::{self, BareValue, ends_bare_value};
+use super::rules::RULES;
+use super::tail::Tail;
+use crate::guardrail::search::View;
+use crate::guardrail::spec::SecretRule;
+
+/// Whether a value is a secret is decided on this much of it.
+const JUDGED_BYTES: usize = 256;
+const MOST_BLANKS: usize = 48;
+
+/// What stands between a key and its value.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sign {
+    pub(super) is_colon: bool,
+    pub(super) is_spaced: bool,
+    pub(super) breaks_line: bool,
+    pub(super) key_is_quoted: bool,
+    /// The quote that opens the value, and its length with any backslashes.
+    quote: Option<(u8, usize)>,
+}
+
+/// Reads from the end of a key to the start of its value, and marks that.
+fn sign(cursor: &mut Cursor<'_>) -> Read<Sign> {
+    let is_blank = |byte| matches!(byte, b' ' | b'\t');
+    let key_is_quoted = quote(cursor)?.is_some();
+    cursor.eat(if key_is_quoted { "]" } else { "**" })?;
+    let key_end = cursor.at;
+    cursor.run(MOST_BLANKS, is_blank)?;
+    let sign_start = cursor.at;
+    require(cursor.eat_any(&[":=", "=>", ":", "="])?)?;
+    let is_colon = cursor.since(sign_start) == b":";
+    // `==` compares, and `::` is a path.
+    require(
+        !cursor
+            .peek(0)?
+            .is_some_and(|byte| byte == b'=' || is_colon && byte == b':'),
+    )?;
+    cursor.eat("** ")?;
+    let blanks = cursor.run(MOST_BLANKS, |byte| byte.is_ascii_whitespace())?;
+    let (is_spaced, breaks_line) = (sign_start > key_end, blanks.contains(&b'\n'));
+    if cursor.peek(0)? == Some(b'b') && cursor.peek(1)?.is_some_and(is_quote) {
+        cursor.at += 1;
+    }
+    let quote = quote(cursor)?;
+    cursor.start = cursor.at;
+    Ok(Sign {
+        is_colon,
+        is_spaced,
+        breaks_line,
+        key_is_quoted,
+        quote,
+    })
+}
+
+fn quote(cursor: &mut Cursor<'_>) -> Read<Option<(u8, usize)>> {
+    let next = match cursor.peek(0)? {
+        Some(b'\\') => Some(cursor.escape()?),
+        byte => byte.map(|byte| (byte, 1)),
+    };
+    let quote = next.filter(|&(byte, _)| is_quote(byte));
+    cursor.at += quote.map_or(0, |(_, length)| length);
+    Ok(quote)
+}
+
+/// Tried at `ss_key`.
+pub(super) fn aws_secret_access_key(cursor: &mut Cursor<'_>) -> Read<Tail> {
+    let before = strip_end(cursor.before(), "acce").ok_or(Stop::NoMatch)?;
+    let before = ["_", "-", " "]
+        .iter()
+        .find_map(|gap| strip_end(before, gap))
+        .unwrap_or(before);
+    strip_end(before, "secret").ok_or(Stop::NoMatch)?;
+    sign(cursor)?;
+    let value = cursor.run(JUDGED_BYTES, is_base64)?;
+    require(value.len() >= 40 && !value.ends_with(b"EXAMPLEKEY"))?;
+    Ok(Tail::Run(is_base64))
+}
+
+/// Tried at `ssword`, `sswd` or `pwd`.
+pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
+    let word = cursor.since(cursor.start);
+    let is_pwd = word.len() == 3;
+    let before = strip_end(cursor.before(), if is_pwd { "" } else { "pa" }).ok_or(Stop::NoMatch)?;
+    // `/etc/passwd:` starts a line of grep's output, and `NOPASSWD:` one of sudo's rules.
+    require(!before.ends_with(b"/") && !(word == b"SSWD" && before.ends_with(b"NO")))?;
+    let sign = sign(cursor)?;
+    // The shell's `PWD` is a folder.
+    require(!(is_pwd && cursor.peek(0)? == Some(b'/')))?;
+    if let Some(quote) = sign.quote {
+        let mut inside = *cursor;
+        if let Some(value) = quoted_value(&mut inside, quote)? {
+            require(password::is_quoted_secret(value))?;
+            *cursor = inside;
+            return Ok(Tail::None);
+        }
+    }
+    let text = cursor.value(JUDGED_BYTES, ends_bare_value)?;
+    require(!password::is_placeholder(text))?;
+    let next = cursor.peek(0)?;
+    let value = BareValue {
+        text,
+        sign,
+        key_is_capitals: word.iter().all(u8::is_ascii_uppercase),
+        key_is_field: matches!(
+            before.iter().rfind(|&&byte| !is_word(byte)),
+            Some(b'.' | b'>' | b'$')
+        ),
+        is_in_open_quote: sign.quote.is_some(),
+        next,
+        after_space: if next == Some(b' ') {
+            cursor.peek(1)?
+        } else {
+            None
+        },
+    };
+    require(value.is_secret())?;
+    Ok(Tail::BareValue)
+}
+
+/// The text up to the same quote, written the same way, if that is near and on this line.
+fn quoted_value<'t>(cursor: &mut Cursor<'t>, opening: (u8, usize)) -> Read<Option<&'t [u8]>> {
+    while cursor.at - cursor.start < JUDGED_BYTES {
+        let (byte, length) = match cursor.peek(0)? {
+            None | Some(b'\n') => break,
+            Some(b'\\') => cursor.escape()?,
+            Some(byte) => (byte, 1),
+        };
+        if byte == opening.0 && length <= opening.1 {
+            return Ok((length == opening.1).then(|| cursor.since(cursor.start)));
+        }
+        cursor.at += length;
+    }
+    Ok(None)
+}
+
+/// Whether `rule` would find `value`, if it were written in quotes after `key`.
+pub(super) fn is_secret(rule: SecretRule, key: &str, value: &str) -> bool {
+    let Some(rule) = RULES.get(rule as usize) else {
+        return false;
+    };
+    let mut starts = rule
+        .prefixes
+        .iter()
+        .filter_map(|end| strip_end(key.as_bytes(), end));
+    starts.any(|before| {
+        let judged = &value[..value.floor_char_boundary(JUDGED_BYTES / 2)];
+        let text = format!("{key}={}", crate::splice::quoted(judged));
+        rule.read(&mut Cursor::new(View::whole(&text), before.len()))
+            .is_ok()
+    })
+}
