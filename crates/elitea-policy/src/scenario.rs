@@ -41,6 +41,8 @@ pub struct TestReport {
     pub passed: usize,
     /// How many did not.
     pub failed: usize,
+    /// Whether the file has a `policy` of its own, so that the given one was not tested.
+    pub own_policy: bool,
     /// Every case, in the order of the file.
     pub cases: Vec<CaseReport>,
 }
@@ -106,6 +108,7 @@ impl Policy {
             Ok(TestReport {
                 passed,
                 failed: cases.len() - passed,
+                own_policy: file.policy.is_some(),
                 cases,
             })
         })

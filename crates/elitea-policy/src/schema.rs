@@ -22,6 +22,7 @@ mod instance;
 mod references;
 mod walk;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -39,6 +40,8 @@ const MAX_BYTES: usize = 32 << 10;
 const MAX_DEPTH: usize = 32;
 /// Room for a class such as `\p{L}` some two hundred times.
 const MAX_PATTERN_BYTES: usize = 10 << 20;
+/// Shared equally, so that hundreds of large patterns cannot exhaust memory.
+const MAX_ALL_PATTERNS_BYTES: usize = 32 << 20;
 
 /// A schema that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -146,7 +149,7 @@ impl Schema {
         references::check_local(schema)?;
         let mut options = jsonschema::options_for::<Tokens>()
             .offline()
-            .with_pattern_options(PatternOptions::regex().size_limit(MAX_PATTERN_BYTES));
+            .with_pattern_options(PatternOptions::regex().size_limit(pattern_size_limit(schema)));
         if check_formats {
             options = options
                 .should_validate_formats(true)
@@ -230,6 +233,21 @@ fn check_size(schema: &Value) -> Result<(), SchemaError> {
             "the schema is {bytes} bytes as compact JSON; the limit is {MAX_BYTES}"
         ))),
     }
+}
+
+fn pattern_size_limit(schema: &Value) -> usize {
+    let mut patterns = HashSet::new();
+    for value in walk::descendants(schema) {
+        patterns.extend(value.get("pattern").and_then(Value::as_str));
+        let keyed = value.get("patternProperties").and_then(Value::as_object);
+        patterns.extend(
+            keyed
+                .into_iter()
+                .flatten()
+                .map(|(pattern, _)| pattern.as_str()),
+        );
+    }
+    MAX_PATTERN_BYTES.min(MAX_ALL_PATTERNS_BYTES / patterns.len().max(1))
 }
 
 fn build_error(schema: &Value, error: &ValidationError<'_>) -> SchemaError {

@@ -141,6 +141,11 @@ impl Summary {
         } in &self.files
         {
             let policy = policy.as_deref().unwrap_or("the built-in defaults");
+            let policy = if report.own_policy {
+                "its own policy"
+            } else {
+                policy
+            };
             say(&format!(
                 "{file}: {} of {} passed, with {policy}",
                 report.passed,

@@ -12,11 +12,11 @@ use crate::schema::subschemas;
 
 /// A provider refuses the whole request over a keyword that its strict mode lacks.
 const STRICT_KEYWORDS: &str = "$comment $defs $ref $schema additionalProperties anyOf const \
-    default definitions description enum examples format items pattern properties required title type";
+    default definitions description enum examples format items properties required title type";
 const STRICT_FORMATS: &str = "date date-time duration email hostname ipv4 ipv6 time uuid";
 /// OpenAI enforces these; Anthropic can only be told about them.
 const LIMIT_KEYWORDS: &str = "exclusiveMaximum exclusiveMinimum maxItems maxLength maximum \
-    minItems minLength minimum multipleOf";
+    minItems minLength minimum multipleOf pattern";
 
 /// The dialect of a model's API.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -44,7 +44,7 @@ pub(super) fn mismatches(
             .map(|key| result.get(key).and_then(Value::as_str).unwrap_or_default());
         comparison.fail(format!(
             "the step was refused with {code}: {}",
-            message.escape_debug()
+            inert(message)
         ));
     } else if let (Some(code @ Value::String(_)), None | Some(Value::Null)) =
         (expected_error, result.get("error"))
@@ -161,9 +161,12 @@ impl Comparison<'_> {
     }
 }
 
+fn inert(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
 fn shown(value: &Value) -> String {
-    // JSON escapes the C0 controls, but a terminal also obeys the C1 ones.
-    let mut text = value.to_string().replace(char::is_control, "\u{fffd}");
+    let mut text = inert(&value.to_string());
     if text.len() > LONGEST_SHOWN {
         text.truncate(text.floor_char_boundary(LONGEST_SHOWN));
         text.push_str("...");

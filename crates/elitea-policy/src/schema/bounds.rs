@@ -33,11 +33,10 @@ struct Limit {
 impl Bounds {
     pub(super) fn of(schema: &Value) -> Self {
         let mut bounds = Self::default();
-        bounds.collect(schema);
+        walk::descendants(schema).for_each(|value| bounds.collect(value));
         bounds
     }
 
-    /// Looks everywhere, because a reference can make a schema of any object.
     fn collect(&mut self, value: &Value) {
         self.has_multiple_of |= value.get("multipleOf").is_some_and(Value::is_number);
         for keyword in KEYWORDS {
@@ -55,7 +54,6 @@ impl Bounds {
                 })
             }));
         }
-        walk::children(value).for_each(|child| self.collect(child));
     }
 
     pub(super) fn undecidable(&self, document: &Document<'_>) -> Option<Mismatch> {

@@ -53,6 +53,16 @@ pub(super) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     members.chain(value.as_array().into_iter().flatten())
 }
 
+/// Every value at any depth, schema or not: a reference can make a schema of any object.
+pub(super) fn descendants(root: &Value) -> impl Iterator<Item = &Value> {
+    let mut pending = vec![root];
+    std::iter::from_fn(move || {
+        let value = pending.pop()?;
+        pending.extend(children(value));
+        Some(value)
+    })
+}
+
 /// The schemas in the value of one keyword, each with the step from that value to it.
 pub(crate) fn subschemas<'a>(
     keyword: &str,

@@ -104,6 +104,16 @@ fn schema_limits_hold_just_past_their_edge() {
 }
 
 #[test]
+fn patterns_share_one_memory_limit() {
+    let with = |count| {
+        let small = (1..count).map(|n| json!({"pattern": format!("^a{n}")}));
+        stored(json!({"anyOf": Vec::from_iter(small), "pattern": r"\p{L}{20}"}))
+    };
+    assert_eq!(reason(&with(20)), None);
+    assert_eq!(reason(&with(200)).as_deref(), Some("schema_invalid"));
+}
+
+#[test]
 fn a_refusal_leads_to_the_value_at_fault() {
     let contract = stored(json!({"properties": {"a/b": {"anyOf": [{}, {"minLength": -1}]}}}));
     let message = OutputContract::new(&contract).unwrap_err().to_string();
