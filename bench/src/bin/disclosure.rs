@@ -44,8 +44,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             .time(|| append(black_box(&arguments)));
     }
     let disclose = |arguments: &String| policy.disclose(tool, arguments, "r1", None).map(drop);
-    growth("Disclosure, with code", 20_000, code, disclose);
+    growth("Disclosure, with code", 400_000, code, disclose);
     let open_tags = |bytes| arguments(repeated("<details><b style=x></i>", bytes));
-    growth("Disclosure, open tags", 20_000, open_tags, disclose);
+    growth("Disclosure, open tags", 400_000, open_tags, disclose);
     Ok(())
 }

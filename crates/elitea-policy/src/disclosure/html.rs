@@ -1,7 +1,7 @@
 //! Keeping a marker visible at the end of an HTML text.
 
 /// Ends a comment, a tag, or an attribute value in either kind of quotes; elsewhere it is a comment.
-const ANY_TOKEN_CLOSER: &str = "<!-- ' \" -->";
+const ANY_TOKEN_CLOSER: &str = " <!-- ' \" -->";
 
 /// Elements whose content is text up to their own end tag, whatever it looks like.
 const RAW_TEXT: &[&str] = &[

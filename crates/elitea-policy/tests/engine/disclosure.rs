@@ -300,7 +300,7 @@ fn what_would_hide_the_marker_is_closed_first() {
         ("Hi\r```", "\n```"),
         ("<!-- note", "\n-->"),
         ("<PRE>", "\n</pre>"),
-        ("<div>\n<!-- note", "\n\n<!-- --><!-- ' \" -->"),
+        ("<div>\n<!-- note", "\n\n<!-- --> <!-- ' \" -->"),
         ("<details>\n\nLog", "\n\n<!-- --></details>"),
         ("> ```\n> quoted", ""),
         ("```\n<!--\n```", ""),
@@ -313,10 +313,11 @@ fn what_would_hide_the_marker_is_closed_first() {
         );
     }
     for (body, closers) in [
-        ("<!-- a > b", "<!-- ' \" -->"),
-        ("<a title='>", "<!-- ' \" -->"),
+        ("<!-- a > b", " <!-- ' \" -->"),
+        ("<a title='>", " <!-- ' \" -->"),
         ("<details><table><td></details>", "</table></details>"),
         ("<details><p>Log<br></details><table>", ""),
+        ("<details><a", " <!-- ' \" --></a></details>"),
         ("<STYLE><!--", "</style>"),
         (
             "<div style='display:none'><div></div><template>",
