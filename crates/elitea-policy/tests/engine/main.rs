@@ -17,6 +17,7 @@ mod grounding;
 mod pipeline;
 mod policy;
 mod re2;
+mod run;
 mod scenario;
 mod schema;
 mod splice;

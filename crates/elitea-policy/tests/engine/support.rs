@@ -19,11 +19,8 @@ pub(crate) fn seeded(cases: u32) -> Config {
 pub(crate) fn conformance_cases(file: &str, key: &str) -> Option<Vec<serde_json::Value>> {
     let Some(folder) = std::env::var_os("ELITEA_CONFORMANCE_DIR") else {
         // Written directly, because the harness swallows `eprintln!` from a passing test.
-        writeln!(
-            std::io::stderr(),
-            "NOT RUN: {file} needs ELITEA_CONFORMANCE_DIR"
-        )
-        .unwrap();
+        let notice = format!("NOT RUN: {file} needs ELITEA_CONFORMANCE_DIR\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     };
     let text = std::fs::read_to_string(PathBuf::from(folder).join(file)).unwrap();
