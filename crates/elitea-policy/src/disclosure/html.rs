@@ -116,9 +116,19 @@ fn after_comment(comment: &str) -> Option<&str> {
 
 fn after_tag(mut rest: &str) -> Option<&str> {
     loop {
-        rest = &rest[rest.find(['>', '='])?..];
+        let mut name = rest
+            .trim_start_matches(|c| c != '>' && ends_name(c))
+            .chars();
+        // Any other character starts an attribute's name, even `=`.
+        if name.next()? == '>' {
+            return Some(name.as_str());
+        }
+        rest = name
+            .as_str()
+            .trim_start_matches(|c| c != '=' && !ends_name(c))
+            .trim_ascii_start();
         let Some(value) = rest.strip_prefix('=').map(str::trim_ascii_start) else {
-            return rest.strip_prefix('>');
+            continue;
         };
         rest = match value.chars().next()? {
             quote @ ('"' | '\'') => value[1..].split_once(quote)?.1,

@@ -318,6 +318,7 @@ fn what_would_hide_the_marker_is_closed_first() {
         ("<details><table><td></details>", "</table></details>"),
         ("<details><p>Log<br></details><table>", ""),
         ("<details><a", " <!-- ' \" --></a></details>"),
+        ("<a =\"=\">", " <!-- ' \" -->"),
         ("<STYLE><!--", "</style>"),
         (
             "<div style='display:none'><div></div><template>",
