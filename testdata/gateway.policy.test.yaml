@@ -8,7 +8,7 @@ policy:
 cases:
   - name: the wait is rounded up to the end of the minute
     steps:
-      - throttle: &agent {project_id: 7, agent_id: 31}
+      - throttle: &agent {caller: {project_id: 7, agent_id: 31}}
         expect: {rules: [busy-agent, projects]}
       - at: 58.2
         throttle: *agent
@@ -24,16 +24,16 @@ cases:
     steps:
       - throttle: *agent
       - {throttle: *agent, times: 5, expect: {error: rate_limit_exceeded, class: agent}}
-      - {throttle: {project_id: 7}, times: 2, expect: {admitted: true}}
-      - {throttle: {project_id: 7}, expect: {error: rate_limit_exceeded, class: project}}
+      - {throttle: {caller: {project_id: 7}}, times: 2, expect: {admitted: true}}
+      - {throttle: {caller: {project_id: 7}}, expect: {error: rate_limit_exceeded, class: project}}
 
   - name: the call after the one that crosses the token ceiling is refused
     steps:
-      - {throttle: {project_id: 9, tokens: 5000}, expect: {admitted: true}}
-      - {throttle: {project_id: 9}, expect: {error: rate_limit_exceeded, unit: tokens}}
+      - {throttle: {caller: {project_id: 9}, tokens: 5000}, expect: {admitted: true}}
+      - {throttle: {caller: {project_id: 9}}, expect: {error: rate_limit_exceeded, unit: tokens}}
 
   - name: an entry with no limit lifts nothing
-    throttle: {project_id: 8}
+    throttle: {caller: {project_id: 8}}
     expect: {rules: [projects]}
 
   - name: only listed hosts and ports are admitted

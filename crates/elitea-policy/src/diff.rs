@@ -16,6 +16,7 @@
 mod egress;
 mod files;
 mod gates;
+mod guardrails;
 mod limits;
 mod prices;
 mod render;
@@ -88,6 +89,7 @@ const COMPARISONS: &[(&[&str], Comparison)] = &[
         limits::compare_platform,
     ),
     (&["agents", "ignore"], files::compare),
+    (&["guardrails"], guardrails::compare),
     (&["rate_limits"], throttles::compare),
     (&["egress_allowlist"], egress::compare),
     (&["prices"], prices::compare),

@@ -17,9 +17,11 @@
 //! ```
 
 mod calls;
+mod control;
 mod expect;
 mod file;
-mod services;
+mod gateway;
+mod guardrails;
 mod world;
 
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::world::{Action, Outcome, World};
-use super::{MAX_STEPS, calls, services};
+use super::{MAX_STEPS, calls, control, gateway, guardrails};
 use crate::SettingError;
 
 pub(super) type Fields = Map<String, Value>;
@@ -63,6 +63,10 @@ macro_rules! case_with_actions {
 case_with_actions! {
     /// Decides one tool call.
     decide: calls::Decide,
+    /// Checks a text with the policy's guardrails.
+    guardrail: guardrails::CheckText,
+    /// Streams an answer through the policy's output guardrails.
+    stream: guardrails::StreamText,
     /// Adds the disclosure marker to a call's arguments.
     disclose: calls::Disclose,
     /// Checks an answer against an output contract.
@@ -76,9 +80,19 @@ case_with_actions! {
     /// Wraps a tool result for the model.
     envelope: calls::Envelope,
     /// Counts a model call under the rate limits.
-    throttle: services::Throttle,
+    throttle: gateway::Throttle,
     /// Asks whether a host may be called.
-    egress: services::Egress,
+    egress: gateway::Egress,
+    /// Creates a suspension.
+    suspend: control::Suspend,
+    /// Asks whether the suspensions so far let some work start.
+    admit: control::Admit,
+    /// Asks to resume a suspension.
+    lift: control::Lift,
+    /// Judges one agent's recent activity.
+    breaker: control::JudgeAgent,
+    /// Chains audit events, tampers with them if asked, and verifies the chain.
+    audit: control::AuditChain,
 }
 
 impl ScenarioFile {

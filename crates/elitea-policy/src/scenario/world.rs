@@ -5,8 +5,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::file::Case;
-use super::services::Services;
+
 use crate::arguments::{Arguments, JsonError};
+use crate::suspension::Suspension;
+use crate::throttle::Counters;
 use crate::{Policy, PolicyError, SettingError, SignedDuration, Timestamp};
 
 /// 2030-01-01T00:00:00Z, so that a case begins as a minute and an hour do.
@@ -16,7 +18,8 @@ const LONGEST_CASE_SECONDS: f64 = 1e9;
 pub(super) struct World {
     pub(super) policy: Policy,
     pub(super) now: Timestamp,
-    pub(super) services: Services,
+    pub(super) counters: Counters,
+    pub(super) suspensions: Vec<Suspension>,
 }
 
 /// Why a step has no result.
@@ -55,7 +58,8 @@ impl World {
         Self {
             policy,
             now: Timestamp::UNIX_EPOCH + START,
-            services: Services::default(),
+            counters: Counters::default(),
+            suspensions: Vec::new(),
         }
     }
 

@@ -232,6 +232,47 @@ fn lowered_tiers_and_new_ignores_are_looser() {
 }
 
 #[test]
+fn a_weakened_guardrail_says_how() {
+    let entry =
+        |settings| format!("guardrails: [{{name: g, guardrail: {{stage: output, {settings}}}}}]");
+    let mask = entry("detectors: [{type: secrets, action: mask}]");
+    says(
+        "",
+        &mask,
+        &["tighter guardrails.g: `secrets` now masks answers"],
+    );
+    says(
+        &mask,
+        &mask.replace("name: g", "name: h"),
+        &["neutral guardrails: edited, with nothing looser or tighter"],
+    );
+    says(
+        &mask,
+        &entry("detectors: [{type: secrets, action: flag, rules: [jwt]}]"),
+        &[
+            "looser guardrails.g: `secrets` has the action flag, not mask",
+            "looser guardrails.g: `secrets` no longer refuses the call when it fails",
+            "looser guardrails.g: `secrets` no longer finds every kind of secret",
+        ],
+    );
+    says(
+        &entry("detectors: [{type: regex, action: block, terms: [falcon, heron]}]"),
+        &entry("detectors: [{type: regex, action: block, terms: [heron]}]"),
+        &["looser guardrails.g: `regex` loses 1 of its terms"],
+    );
+    let remote =
+        entry("detectors: [{type: http, action: block, url: 'https://a.test', min_score: 0.5}]");
+    assert!(!diff(&remote, &remote.replace("0.5", "0.4")).loosens());
+    for (from, to) in [
+        ("0.5", "0.6"),
+        ("a.test", "b.test"),
+        ("stage:", "stream_window_bytes: 64, stage:"),
+    ] {
+        assert!(diff(&remote, &remote.replace(from, to)).loosens(), "{to}");
+    }
+}
+
+#[test]
 fn text_from_a_policy_stays_text() {
     let hostile = r#"sensitive_tools: {"a`\n# @team": ["`<img src=x>\e[2J"]}"#;
     let diff = diff(hostile, "");

@@ -4,6 +4,7 @@ use elitea_policy::approval::Call;
 use elitea_policy::breaker::Limits;
 use elitea_policy::caps::Cap;
 use elitea_policy::egress::Destination;
+use elitea_policy::guardrail::{PieceKind, Stage};
 use elitea_policy::prices::Usage;
 use elitea_policy::scope::{Caller, CallingAgent};
 use elitea_policy::throttle::{Counters, ceilings};
@@ -42,6 +43,23 @@ rate_limits:
 - {name: <a|z>, scope: {<|project_ids: [1],|project_ids: [1, 2],> <|models: [m],|models: [M, n],> <||user_ids: [1]>}, rate_limit: {requests_per_min: <0|2|3|5>}}
 - {name: b, scope: {<|project_ids: [1],|project_ids: [1], agent_ids: [1],> <|models: [m],> <||user_ids: [1, 2]>}, rate_limit: {requests_per_min: <0|2|3|5>}}
 - {name: c, scope: {<|project_ids: [2],|project_ids: [1], agent_ids: [1, 2],> <|models: [n],> <||user_ids: [2]>}, rate_limit: {requests_per_min: <0|2|3|5>}}
+";
+
+const GUARDRAILS: &str = "
+guardrails:
+- name: <a|b>
+  scope: {<|project_ids: [1],|project_ids: [1, 2],|project_ids: [1], agent_ids: [1],> <||models: [m]>}
+  guardrail:
+    stage: input
+    detectors:
+    - {type: secrets, action: <flag|mask|block>, content: <all|all|tool_results>, rules: [<|jwt|password-assignment, jwt>]}
+    - {type: regex, action: <flag|mask|block>, terms: [<falcon|heron|falcon, heron>]}
+- name: c
+  scope: {<|project_ids: [2]>}
+  guardrail:
+    stage: <input|output>
+    fail_mode: <open|closed>
+    detectors: [{action: <flag|mask|block>, <type: secrets|type: regex, patterns: [falcon]|type: http, url: 'https://a.test'>}]
 ";
 
 const THE_REST: &str = "
@@ -187,6 +205,46 @@ fn more_throughput_is_never_called_safe() {
         pairs
             .flat_map(|(a, b)| [vec![a], vec![a, b]])
             .any(|senders| admitted(new, &senders) > admitted(old, &senders))
+    });
+}
+
+#[test]
+fn a_text_that_newly_passes_is_never_called_safe() {
+    let agent = CallingAgent::Known {
+        project_id: 1,
+        agent_id: 1,
+    };
+    let callers = [
+        (1, "m", CallingAgent::None),
+        (1, "n", CallingAgent::None),
+        (2, "m", agent),
+        (3, "m", CallingAgent::None),
+    ]
+    .map(|(project, model, agent)| Caller {
+        project_id: Some(project),
+        model: Some(model),
+        agent,
+        ..Caller::default()
+    });
+    let severity = |policy: &Policy, caller, (stage, kind), text| {
+        let checked = policy.guardrail(stage, caller).check_as(kind, text);
+        (checked.blocked, checked.text != text)
+    };
+    let places = [
+        (Stage::Input, PieceKind::Message),
+        (Stage::Input, PieceKind::ToolResult),
+        (Stage::Output, PieceKind::Message),
+    ];
+    check(GUARDRAILS, 120, |old, new| {
+        let mut probes = callers
+            .iter()
+            .flat_map(|caller| places.map(|place| (caller, place)));
+        probes.any(|(caller, place)| {
+            let texts = ["falcon", "heron", "pwd=FAKE-0000"];
+            texts
+                .into_iter()
+                .any(|text| severity(new, caller, place, text) < severity(old, caller, place, text))
+        })
     });
 }
 

@@ -1,4 +1,4 @@
-//! The rules that the gateway and the control service apply.
+//! The rules that the gateway applies.
 
 use std::net::IpAddr;
 
@@ -9,21 +9,34 @@ use serde_json::json;
 use super::world::{Action, Outcome, World};
 use crate::egress::Destination;
 use crate::scope::{Caller, CallingAgent};
-use crate::throttle::{Counters, ceilings};
+use crate::throttle::ceilings;
 
-#[derive(Default)]
-pub(super) struct Services {
-    counters: Counters,
+/// What is known about a model call, for the scopes of rate limits and guardrails.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Caller")]
+pub(super) struct Scope {
+    project_id: Option<u32>,
+    /// An agent of that project. Without a project, it stands for an agent that could not be read.
+    agent_id: Option<u32>,
+    user_id: Option<u32>,
+    provider: Option<String>,
+    model: Option<String>,
 }
 
-pub(super) fn calling_agent(project_id: Option<u32>, agent_id: Option<u32>) -> CallingAgent {
-    match (project_id, agent_id) {
-        (_, None) => CallingAgent::None,
-        (Some(project_id), Some(agent_id)) => CallingAgent::Known {
-            project_id,
-            agent_id,
-        },
-        (None, Some(_)) => CallingAgent::Unresolved,
+impl Scope {
+    pub(super) fn caller(&self) -> Caller<'_> {
+        Caller {
+            project_id: self.project_id,
+            provider: self.provider.as_deref(),
+            model: self.model.as_deref(),
+            agent: match (self.project_id, self.agent_id) {
+                (_, None) => CallingAgent::None,
+                (Some(project_id), Some(agent_id)) => CallingAgent::Known { project_id, agent_id },
+                (None, Some(_)) => CallingAgent::Unresolved,
+            },
+            user_id: self.user_id,
+        }
     }
 }
 
@@ -31,11 +44,8 @@ pub(super) fn calling_agent(project_id: Option<u32>, agent_id: Option<u32>) -> C
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Throttle {
-    project_id: Option<u32>,
-    agent_id: Option<u32>,
-    user_id: Option<u32>,
-    provider: Option<String>,
-    model: Option<String>,
+    #[serde(default)]
+    caller: Scope,
     /// The tokens that the call uses, if it is admitted.
     #[serde(default)]
     tokens: u64,
@@ -43,15 +53,8 @@ pub(super) struct Throttle {
 
 impl Action for Throttle {
     fn take(&self, world: &mut World) -> Outcome {
-        let caller = Caller {
-            project_id: self.project_id,
-            provider: self.provider.as_deref(),
-            model: self.model.as_deref(),
-            agent: calling_agent(self.project_id, self.agent_id),
-            user_id: self.user_id,
-        };
-        let ceilings = ceilings(&world.policy.file().rate_limits, &caller);
-        let counters = &mut world.services.counters;
+        let ceilings = ceilings(&world.policy.file().rate_limits, &self.caller.caller());
+        let counters = &mut world.counters;
         let admission = counters.admit(ceilings.ordered, world.now)?;
         counters.record_tokens(&admission, self.tokens, world.now);
         let mut rules: Vec<_> = admission
