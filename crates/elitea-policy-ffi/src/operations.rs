@@ -11,7 +11,7 @@ use crate::wire::unknown_operation;
 /// Answers one operation. Those that depend on no policy ignore `policy`.
 ///
 /// # Errors
-/// The engine's refusal, or `ARGUMENT_INVALID` for a request of the wrong shape.
+/// The engine's refusal, or `INPUT_INVALID` for a request of the wrong shape.
 pub fn call(policy: &Policy, operation: &str, request: &str) -> Result<String, PolicyError> {
     let tables = [calls::answer, files::answer, text::answer];
     let answer = tables

@@ -9,7 +9,7 @@ pub(crate) type Answer<T = String> = Result<T, PolicyError>;
 
 /// The error for an argument that a caller got wrong.
 pub fn invalid_argument(message: impl Into<String>) -> PolicyError {
-    PolicyError::new("ARGUMENT_INVALID", message)
+    PolicyError::new("INPUT_INVALID", message)
 }
 
 /// Reads a request. The error names the key at fault, and the key that a typo may have meant.

@@ -18,6 +18,8 @@ const HTTPS_PORT: u16 = 443;
 pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<Option<String>> {
     operations! { operation, request;
         "settings" {} => policy.file(),
+        "digest" {} => policy.digest(),
+        "source" {} => policy.source(),
         "explain" {
             toolkit: String,
             tool: String,

@@ -6,7 +6,7 @@ use elitea_policy_ffi::{call, load_policy};
 #[test]
 fn a_mistyped_key_is_named() {
     let error = call(&Policy::default(), "requires_hitl", r#"{"teir": "high"}"#).unwrap_err();
-    assert_eq!(error.code(), "ARGUMENT_INVALID");
+    assert_eq!(error.code(), "INPUT_INVALID");
     assert!(error.message().contains("did you mean `tier`"), "{error}");
 }
 

@@ -1,0 +1,79 @@
+//! Policies, and the calls that go by name.
+
+use elitea_policy::Policy;
+use elitea_policy::approval::Call;
+use elitea_policy::tools::{Category, ToolRef};
+use elitea_policy_ffi::{self as ffi, Throttle};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::{Thrown, json, throw};
+
+// The bits of `flags`, as in `src/decision.ts`.
+const AFTER_READ: u32 = 1;
+const HOST_REQUIRES_APPROVAL: u32 = 2;
+const DIRECT: u32 = 4;
+
+#[napi(catch_unwind)]
+pub fn default_policy() -> External<Policy> {
+    External::new(Policy::default())
+}
+
+#[napi(catch_unwind)]
+pub fn policy_from_yaml(text: String) -> Thrown<External<Policy>> {
+    let policy = Policy::from_yaml(&text).map_err(throw)?;
+    Ok(External::new_with_size_hint(policy, text.len()))
+}
+
+#[napi(catch_unwind)]
+pub fn load_policy(path: String) -> Thrown<External<Policy>> {
+    ffi::load_policy(path.as_ref()).map(External::new).map_err(throw)
+}
+
+#[napi(catch_unwind)]
+pub fn call(policy: &External<Policy>, operation: String, request: String) -> Thrown<String> {
+    ffi::call(policy, &operation, &request).map_err(throw)
+}
+
+#[napi(catch_unwind)]
+#[expect(clippy::too_many_arguments, reason = "reading an object's fields costs far more")]
+pub fn decide(
+    policy: &External<Policy>,
+    toolkit: String,
+    tool: String,
+    tier: String,
+    flags: u32,
+    arguments: Option<String>,
+    toolkit_name: Option<String>,
+    pinned: Option<String>,
+) -> Thrown<String> {
+    let unknown = || throw(ffi::invalid_argument("`pinned` must be a tool category"));
+    let pinned = pinned.map(|name| Category::from_name(&name).ok_or_else(unknown));
+    Ok(json(&policy.decide(&Call {
+        tool: ToolRef {
+            toolkit: &toolkit,
+            toolkit_name: toolkit_name.as_deref(),
+            name: &tool,
+            pinned: pinned.transpose()?,
+        },
+        tier: tier.parse().map_err(throw)?,
+        arguments: arguments.as_deref(),
+        after_read: flags & AFTER_READ != 0,
+        host_requires_approval: flags & HOST_REQUIRES_APPROVAL != 0,
+        direct: flags & DIRECT != 0,
+    })))
+}
+
+#[napi(catch_unwind)]
+pub fn new_throttle(policy: &External<Policy>) -> External<Throttle> {
+    External::new(Throttle::new(Policy::clone(policy)))
+}
+
+#[napi(catch_unwind)]
+pub fn call_throttle(
+    throttle: &External<Throttle>,
+    operation: String,
+    request: String,
+) -> Thrown<String> {
+    throttle.call(&operation, &request).map_err(throw)
+}

@@ -1,0 +1,18 @@
+// One CommonJS build serves `import` and `require`, so both see the same classes.
+
+export type * from "./arguments.js";
+export { argumentDigest, canonicalArguments } from "./arguments.js";
+export type * from "./contract.js";
+export { OutputContract } from "./contract.js";
+export type * from "./decision.js";
+export type * from "./errors.js";
+export { PolicyError } from "./errors.js";
+export type * from "./files.js";
+export { builtinTools, checkPaths, lintRules, policySchema } from "./files.js";
+export type * from "./json.js";
+export { Policy } from "./policy.js";
+export type * from "./terms.js";
+export type * from "./text.js";
+export { checkPattern, envelope, grounding, revisePreamble, verifyPreamble } from "./text.js";
+export type * from "./traffic.js";
+export { classifyAddress, Throttle } from "./traffic.js";

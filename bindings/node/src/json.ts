@@ -1,0 +1,106 @@
+// JSON that loses nothing. `JSON.stringify` alone writes NaN as `null` and a Map as `{}`, so two
+// different calls would share a digest; `JSON.parse` alone rounds big integers.
+
+import { randomUUID } from "node:crypto";
+import { PolicyError } from "./errors.js";
+
+/** What JSON can hold. */
+export type JsonValue = string | number | boolean | null | JsonValue[] | JsonObject;
+
+/** A JSON object. */
+export type JsonObject = { [key: string]: JsonValue };
+
+/** The engine's own limit, which also ends a value that contains itself. */
+const MAX_DEPTH = 128;
+
+/** @internal Compact JSON, with BigInts as digits. What JSON cannot hold is an error with `code`. */
+export function stringify(value: unknown, code = "ARGUMENTS_INVALID"): string {
+  return isPlain(value, 0) ? JSON.stringify(value) : write(value, 0, code);
+}
+
+function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value !== "object") {
+    return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+  }
+  if (value === null) return true;
+  if (depth === MAX_DEPTH) return false;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      if (!isPlain(value[index], depth + 1)) return false;
+    }
+    return true;
+  }
+  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  for (const key in value) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member !== undefined && !isPlain(member, depth + 1)) return false;
+  }
+  return true;
+}
+
+function write(given: unknown, depth: number, code: string): string {
+  const refuse = (reason: string, message: string) => new PolicyError(code, message, { reason });
+  // Programs often give BigInt a `toJSON` that writes a string, which would change the digest.
+  if (typeof given === "bigint") return given.toString();
+  const value = hasToJson(given) ? given.toJSON() : given;
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    throw refuse("not_finite", "a number is NaN or infinite");
+  }
+  if (isPlain(value, MAX_DEPTH)) return JSON.stringify(value);
+  const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  if (type !== "Array" && type !== "Object") {
+    throw refuse("unsupported_type", `JSON cannot hold a value of type ${type}`);
+  }
+  if (depth === MAX_DEPTH) {
+    throw refuse("too_deep", `arrays and objects are nested more than ${MAX_DEPTH} deep`);
+  }
+  const inner = (item: unknown) => write(item, depth + 1, code);
+  if (Array.isArray(value)) return `[${Array.from(value, inner).join(",")}]`;
+  const members = Object.entries(value as object).filter(([, member]) => member !== undefined);
+  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${inner(member)}`).join(",")}}`;
+}
+
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof (value as { toJSON?: unknown } | null | undefined)?.toJSON === "function";
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** @internal Reads valid JSON. An integer that a number cannot hold exactly becomes a BigInt. */
+export function parse(text: string): unknown {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  const tag = randomUUID();
+  const tagged = text.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${tag}${token}"` : token,
+  );
+  return JSON.parse(tagged, (_, value) =>
+    typeof value === "string" && value.startsWith(tag) ? BigInt(value.slice(tag.length)) : value,
+  );
+}
+
+/** @internal Reads a changed copy of `original`. What did not change keeps its type. */
+export function parseLike(text: string, original: unknown): unknown {
+  return keepTypes(parse(text), original);
+}
+
+function keepTypes(copy: unknown, original: unknown): unknown {
+  if (typeof copy !== "object" || copy === null) {
+    const isRetyped = typeof copy !== typeof original && original !== undefined;
+    return isRetyped && stringify(copy) === stringify(original) ? original : copy;
+  }
+  if (typeof original === "object" && original !== null) {
+    const [members, originals] = [copy, original] as [Members, Members];
+    for (const key of Object.keys(members)) {
+      if (Object.hasOwn(originals, key)) members[key] = keepTypes(members[key], originals[key]);
+    }
+  }
+  return copy;
+}
+
+type Members = Record<string, unknown>;
+
+/** @internal */
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null) Object.values(value).forEach(deepFreeze);
+  return Object.freeze(value);
+}

@@ -1,0 +1,62 @@
+// Calls that go by name. Options are in camelCase here and in snake_case on the wire.
+
+import { fromNative, invalidInput } from "./errors.js";
+import { stringify } from "./json.js";
+import { addon, type Handle } from "./native.js";
+
+const snake = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const camel = (key: string) => key.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+
+function renamed(object: object, rename: (key: string) => string): Record<string, unknown> {
+  const result: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(object)) {
+    if (value === undefined) continue;
+    const name = rename(key);
+    if (Object.hasOwn(result, name) || name === "__proto__") {
+      throw invalidInput(`the key \`${camel(name)}\` is given twice, or is not allowed`);
+    }
+    result[name] = value;
+  }
+  return result;
+}
+
+/** The object with its own keys in snake_case. What it holds is left alone. */
+export function toWire(object: object): Record<string, unknown> {
+  if (typeof object !== "object" || object === null || Array.isArray(object)) {
+    throw invalidInput("expected an object with named fields");
+  }
+  return renamed(object, snake);
+}
+
+/** The object with its own keys in camelCase. What it holds is left alone. */
+export function fromWire<T>(object: object): T {
+  return renamed(object, camel) as T;
+}
+
+export function encode(request: unknown): string {
+  return stringify(request, "INPUT_INVALID");
+}
+
+/** Sends `request` with its keys in snake_case, and reads the answer. */
+export function exchange<T>(request: object, send: (request: string) => string): T {
+  const text = encode(toWire(request));
+  try {
+    return JSON.parse(send(text));
+  } catch (thrown) {
+    const error = fromNative(thrown);
+    const namesAnOption = /^(`\w+`: unknown key|the key `\w+` is missing)/.test(error.message);
+    if (error.code !== "INPUT_INVALID" || !namesAnOption) throw error;
+    throw invalidInput(error.message.replace(/`\w+`/g, camel));
+  }
+}
+
+export const DEFAULT_POLICY = addon.defaultPolicy();
+
+/** One of the operations of the `elitea-policy-ffi` crate. */
+export function call<T>(
+  operation: string,
+  request: object = {},
+  policy: Handle<"policy"> = DEFAULT_POLICY,
+): T {
+  return exchange(request, (text) => addon.call(policy, operation, text));
+}
