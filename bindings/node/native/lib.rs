@@ -4,6 +4,7 @@
 //! opaque handle, an everyday answer as `null`, and any other answer as JSON text.
 
 mod contract;
+mod guardrail;
 mod policy;
 
 use std::io::Write;

@@ -1,7 +1,7 @@
 // Agent, pipeline and policy files.
 
 import { fileURLToPath } from "node:url";
-import type { JsonObject } from "./json.js";
+import type { JsonObject, JsonValue } from "./json.js";
 import type { Category, Tier } from "./terms.js";
 import { call, fromWire } from "./wire.js";
 
@@ -64,6 +64,17 @@ export interface Diff {
   changes: { direction: "looser" | "tighter" | "neutral"; setting: string; message: string }[];
   text: string;
   markdown: string;
+}
+
+/** The outcome of a policy test file. */
+export interface TestReport {
+  passed: number;
+  failed: number;
+  cases: {
+    name: string;
+    failures: { line: number; column: number; message: string }[];
+    result: JsonValue;
+  }[];
 }
 
 /** A tool of a built-in toolkit type. */

@@ -38,6 +38,16 @@ interface Addon {
   isStrict(contract: Handle<"contract">): boolean;
   responseFormat(contract: Handle<"contract">, provider: Json): Json;
   retryMessage(contract: Handle<"contract">, failed: Json): string;
+
+  newGuardrail(entry: Json): Handle<"guardrail">;
+  policyGuardrail(policy: Handle<"policy">, stage: Json, caller: Json): Handle<"guardrail">;
+  isEmpty(guardrail: Handle<"guardrail">): boolean;
+  check(guardrail: Handle<"guardrail">, text: string, kind: number, knowsClean: boolean): Json | null;
+  checkStep(guardrail: Handle<"guardrail">, text: string, kind: number, answered: Json): Json;
+  newStream(guardrail: Handle<"guardrail">): Handle<"stream">;
+  push(stream: Handle<"stream">, chunk: string): string | null;
+  finish(stream: Handle<"stream">): string;
+  streamVerdicts(stream: Handle<"stream">): Json;
 }
 
 function load(): Addon {

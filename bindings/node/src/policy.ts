@@ -17,13 +17,17 @@ import {
   pathText,
   type Report,
   sourceList,
+  type TestReport,
 } from "./files.js";
+import type { Activity, BreakerLimits, BreakerOverrides, Trip } from "./breaker.js";
+import { Guardrail, Selected } from "./guardrail.js";
+import type { Stage } from "./detectors.js";
 import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import { fromEngine, toEngine } from "./surrogates.js";
 import type { Caller, Citations, DisclosureSettings, RunCaps, Tier, Usage } from "./terms.js";
 import { type Ceiling, type EgressOptions, Throttle } from "./traffic.js";
-import { call, DEFAULT_POLICY, fromWire, toWire } from "./wire.js";
+import { call, DEFAULT_POLICY, encode, fromWire, submit, toWire } from "./wire.js";
 
 /** A loaded policy. It never changes, so load it once and share it. */
 export class Policy {
@@ -102,6 +106,12 @@ export class Policy {
     return sameKind(marked, sent, args);
   }
 
+  /** The `guardrails` entries of one stage that select this caller. Keep it for many texts. */
+  guardrail(stage: Stage | "embeddings", caller: Caller = {}): Guardrail {
+    const select = (text: string) => addon.policyGuardrail(this.#handle, encode(stage ?? null), text);
+    return new Guardrail(new Selected(submit(caller, select)));
+  }
+
   /** The author's instructions after the preambles, as a run would send them. */
   systemPrompt(instructions: string, options: { citations?: Citations } = {}): string {
     const request = { ...options, instructions: toEngine("instructions", instructions) };
@@ -174,6 +184,31 @@ export class Policy {
   /** What changes if `next` replaces this policy. */
   diff(next: Policy): Diff {
     return this.#call("diff", { new: next.source });
+  }
+
+  /** Runs the cases of a policy test file, given as YAML or JSON text. */
+  test(text: string): TestReport {
+    return this.#call("test", { text });
+  }
+
+  /** The breaker's limits for an agent at this tier, tightened by the agent's own. */
+  breakerLimits(tier: Tier, overrides?: BreakerOverrides): BreakerLimits {
+    return this.#call("breaker_limits", { tier, overrides });
+  }
+
+  /** Throws if an agent's own limits are out of range, or looser than its tier's. */
+  checkBreakerOverride(tier: Tier, overrides: BreakerOverrides): void {
+    this.#call("check_breaker_override", { tier, overrides });
+  }
+
+  /** The first breaker rule that an agent's activity trips. `null` too if the breaker is off. */
+  judgeBreaker(tier: Tier, activity: Activity, overrides?: BreakerOverrides): Trip | null {
+    return this.#call("judge_breaker", { tier, activity, overrides });
+  }
+
+  /** Whether so many agents fail at once that the cause is shared, and failures stop none. */
+  isStorm(trips: readonly Trip[]): boolean {
+    return this.#call("is_storm", { trips });
   }
 
   /** @internal */

@@ -37,6 +37,11 @@ export function envelope(source: string, content: unknown): string {
   return fromEngine(enveloped, text);
 }
 
+/** The text with every secret that the built-in rules know replaced by a marker. */
+export function maskSecrets(text: string): string {
+  return fromEngine(call("mask_secrets", { text: toEngine("text", text) }), text);
+}
+
 /**
  * Checks that a pattern means the same in RE2 and here. Returns its estimated compiled size.
  *

@@ -39,9 +39,14 @@ export function encode(request: unknown): string {
 
 /** Sends `request` with its keys in snake_case, and reads the answer. */
 export function exchange<T>(request: object, send: (request: string) => string): T {
+  return JSON.parse(submit(request, send));
+}
+
+/** Sends `request` with its keys in snake_case. An error names them as the caller knows them. */
+export function submit<T>(request: object, send: (request: string) => T): T {
   const text = encode(toWire(request));
   try {
-    return JSON.parse(send(text));
+    return send(text);
   } catch (thrown) {
     const error = fromNative(thrown);
     const namesAnOption = /^(`\w+`: unknown key|the key `\w+` is missing)/.test(error.message);

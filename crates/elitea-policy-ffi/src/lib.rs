@@ -15,6 +15,7 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+mod guardrail;
 mod host;
 mod operations;
 mod throttle;
@@ -22,6 +23,7 @@ mod wire;
 
 pub use caller::CallerFields;
 pub use elitea_policy::PolicyError;
+pub use guardrail::{Answered, check_step, checked};
 pub use host::{load_policy, now, panicked};
 pub use operations::call;
 pub use throttle::Throttle;

@@ -1,6 +1,7 @@
 //! Every operation that keeps no state. Each module is a table of names, requests and answers.
 
 mod calls;
+mod control;
 mod files;
 mod text;
 
@@ -13,7 +14,7 @@ use crate::wire::unknown_operation;
 /// # Errors
 /// The engine's refusal, or `INPUT_INVALID` for a request of the wrong shape.
 pub fn call(policy: &Policy, operation: &str, request: &str) -> Result<String, PolicyError> {
-    let tables = [calls::answer, files::answer, text::answer];
+    let tables = [calls::answer, control::answer, files::answer, text::answer];
     let answer = tables
         .iter()
         .find_map(|table| table(policy, operation, request).transpose());

@@ -48,6 +48,7 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
                 "markdown": diff.to_markdown(),
             })
         },
+        "test" { text: String } => policy.test(&text)?,
         "policy_schema" {} => PolicyFile::json_schema(),
     }
 }

@@ -3,7 +3,7 @@
 use elitea_policy::arguments::Arguments;
 use elitea_policy::grounding::{Citations, grounding};
 use elitea_policy::preamble::{self, Preamble};
-use elitea_policy::{Policy, re2};
+use elitea_policy::{Policy, guardrail, re2};
 
 use crate::wire::{Answer, operations};
 
@@ -11,6 +11,7 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
     operations! { operation, request;
         "check_pattern" { pattern: String } => re2::check(&pattern)?,
         "grounding" { answer: String, sources: u32 } => grounding(&answer, sources),
+        "mask_secrets" { text: String } => guardrail::mask_secrets(&text),
         "canonical_arguments" { arguments: String } => Arguments::parse(&arguments)?.canonical(),
         "system_prompt" { instructions: String, citations: Option<Citations> } => {
             let platform = &policy.file().preamble;

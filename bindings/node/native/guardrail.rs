@@ -1,0 +1,97 @@
+//! Guardrails and their streams.
+
+use std::borrow::Cow;
+
+use elitea_policy::Policy;
+use elitea_policy::guardrail::{Guardrail, Outcome, PieceKind, Stream};
+use elitea_policy_ffi::{self as ffi, CallerFields};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::{Thrown, json, throw};
+
+/// In the order of `KINDS` in `src/guardrail.ts`.
+fn piece_kind(kind: u32) -> PieceKind {
+    match kind {
+        0 => PieceKind::Message,
+        1 => PieceKind::ToolResult,
+        _ => PieceKind::Arguments,
+    }
+}
+
+#[napi(catch_unwind)]
+pub fn new_guardrail(entry: String) -> Thrown<External<Guardrail>> {
+    let entry = ffi::read(&entry).map_err(throw)?;
+    let entry = elitea_policy::document::from_json(&entry).map_err(throw)?;
+    Guardrail::new(entry).map(External::new).map_err(throw)
+}
+
+#[napi(catch_unwind)]
+pub fn policy_guardrail(
+    policy: &External<Policy>,
+    stage: String,
+    caller: String,
+) -> Thrown<External<Guardrail>> {
+    let caller: CallerFields = ffi::read(&caller).map_err(throw)?;
+    Ok(External::new(match stage.as_str() {
+        r#""embeddings""# => policy.embeddings_guardrail(&caller.caller()),
+        stage => policy.guardrail(ffi::read(stage).map_err(throw)?, &caller.caller()),
+    }))
+}
+
+#[napi(catch_unwind)]
+pub fn is_empty(guardrail: &External<Guardrail>) -> bool {
+    guardrail.is_empty()
+}
+
+/// `None` for a text that every detector passed, if the caller `knows_clean` verdicts already.
+#[napi(catch_unwind)]
+pub fn check(
+    guardrail: &External<Guardrail>,
+    text: String,
+    kind: u32,
+    knows_clean: bool,
+) -> Option<String> {
+    let checked = guardrail.check_as(piece_kind(kind), &text);
+    if knows_clean && checked.verdicts().iter().all(|verdict| verdict.outcome == Outcome::Pass) {
+        return None;
+    }
+    let masked = match checked.text {
+        Cow::Owned(masked) => Some(masked),
+        Cow::Borrowed(_) => None,
+    };
+    Some(json(&ffi::checked(masked, &checked.report)))
+}
+
+#[napi(catch_unwind)]
+pub fn check_step(
+    guardrail: &External<Guardrail>,
+    text: String,
+    kind: u32,
+    answered: String,
+) -> Thrown<String> {
+    let answered = ffi::read(&answered).map_err(throw)?;
+    Ok(json(&ffi::check_step(guardrail, piece_kind(kind), &text, answered)))
+}
+
+#[napi(catch_unwind)]
+pub fn new_stream(guardrail: &External<Guardrail>) -> External<Stream> {
+    External::new(guardrail.stream())
+}
+
+/// `None` when the text that may go on is the chunk itself.
+#[napi(catch_unwind)]
+pub fn push(stream: &mut External<Stream>, chunk: String) -> Thrown<Option<String>> {
+    let released = stream.push(&chunk).map_err(throw)?;
+    Ok((released != chunk).then_some(released))
+}
+
+#[napi(catch_unwind)]
+pub fn finish(stream: &mut External<Stream>) -> Thrown<String> {
+    stream.finish().map_err(throw)
+}
+
+#[napi(catch_unwind)]
+pub fn stream_verdicts(stream: &External<Stream>) -> String {
+    json(&stream.verdicts())
+}

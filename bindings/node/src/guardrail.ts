@@ -1,0 +1,110 @@
+import { answerBatch, type Batch, type Classify } from "./classifier.js";
+import type { GuardrailEntry, Verdict } from "./detectors.js";
+import { invalidInput, PolicyError, type WireError } from "./errors.js";
+import { deepFreeze } from "./json.js";
+import { addon, guarded, type Handle } from "./native.js";
+import { GuardrailStream, transformStream } from "./stream.js";
+import { fromEngine, toEngine } from "./surrogates.js";
+import { encode } from "./wire.js";
+
+/** One checked text. */
+export interface Checked {
+  /** The text with its masks. Empty when it is blocked. */
+  readonly text: string;
+  readonly blocked: boolean;
+  /** One for each detector that ran. */
+  readonly verdicts: readonly Verdict[];
+  /** Why it is blocked: `guardrail_blocked` or `guardrail_unavailable`. */
+  readonly error: PolicyError | null;
+}
+
+/** What a text is. `arguments` is JSON text, which stays valid JSON when it is masked. */
+export interface CheckOptions {
+  kind?: "message" | "tool_result" | "arguments";
+}
+
+/** In the order of `piece_kind` in `../native/guardrail.rs`. */
+const KINDS = ["message", "tool_result", "arguments"];
+
+type WireChecked = { text: string | null; verdicts: Verdict[]; error: WireError | null };
+
+/** @internal Entries that a policy has compiled already. */
+export class Selected {
+  constructor(readonly handle: Handle<"guardrail">) {}
+}
+
+/** The detectors that read one side of a model call. */
+export class Guardrail {
+  readonly #handle: Handle<"guardrail">;
+  /** For each kind, the verdicts that all clean texts share. */
+  readonly #clean: (readonly Verdict[])[] = [];
+
+  /**
+   * A guardrail of this one entry. It reads every text that it is given, whatever its scope.
+   *
+   * @throws `POLICY_INVALID`, which names the setting.
+   */
+  constructor(entry: GuardrailEntry);
+  /** @internal */
+  constructor(entry: Selected);
+  constructor(entry: GuardrailEntry | Selected) {
+    this.#handle =
+      entry instanceof Selected ? entry.handle : guarded(() => addon.newGuardrail(encode(entry)));
+  }
+
+  /** Whether no entry applies, so that every text passes. */
+  get isEmpty(): boolean {
+    return guarded(() => addon.isEmpty(this.#handle));
+  }
+
+  /** Checks a whole text. No remote detector is called, so each follows its fail mode. */
+  check(text: string, options?: CheckOptions): Checked {
+    const [sent, kind] = [toEngine("text", text), kindOf(options)];
+    const clean = this.#clean[kind];
+    const answer = guarded(() => addon.check(this.#handle, sent, kind, clean !== undefined));
+    if (answer === null) return { text, blocked: false, verdicts: clean ?? [], error: null };
+    const checked = read(JSON.parse(answer), text);
+    // Remote detectors are not asked about an empty text, so its verdicts are its own.
+    if (text !== "" && checked.verdicts.every(({ outcome }) => outcome === "pass")) {
+      this.#clean[kind] = checked.verdicts;
+    }
+    return checked;
+  }
+
+  /** Checks a whole text, and has `classify` ask the remote detectors. */
+  async checkWith(text: string, classify: Classify, options?: CheckOptions): Promise<Checked> {
+    const [sent, kind] = [toEngine("text", text), kindOf(options)];
+    const answered: object[] = [];
+    for (;;) {
+      const answer = guarded(() => addon.checkStep(this.#handle, sent, kind, encode(answered)));
+      const step: WireChecked | { batch: Batch } = JSON.parse(answer);
+      if (!("batch" in step)) return read(step, text);
+      answered.push(await answerBatch(step.batch, classify));
+    }
+  }
+
+  /** Starts on one text that arrives in chunks. */
+  stream(): GuardrailStream {
+    return new GuardrailStream(this.#handle);
+  }
+
+  /** The same as a web stream of strings. A block errors the stream with a `PolicyError`. */
+  transformStream(): TransformStream<string, string> {
+    return transformStream(this.stream());
+  }
+}
+
+function kindOf(options: CheckOptions | undefined): number {
+  const kind = options?.kind === undefined ? 0 : KINDS.indexOf(options.kind);
+  if (kind < 0) throw invalidInput(`\`kind\` must be one of ${KINDS.join(", ")}`);
+  return kind;
+}
+
+function read({ text, verdicts, error }: WireChecked, original: string): Checked {
+  return {
+    text: text === null ? original : fromEngine(text, original),
+    blocked: error !== null,
+    verdicts: deepFreeze(verdicts),
+    error: error && PolicyError.fromJSON(error),
+  };
+}
