@@ -20,14 +20,14 @@ fn piece_kind(kind: u32) -> PieceKind {
 }
 
 #[napi(catch_unwind)]
-pub fn new_guardrail(entry: String) -> Thrown<External<Guardrail>> {
+fn new_guardrail(entry: String) -> Thrown<External<Guardrail>> {
     let entry = ffi::read(&entry).map_err(throw)?;
     let entry = elitea_policy::document::from_json(&entry).map_err(throw)?;
     Guardrail::new(entry).map(External::new).map_err(throw)
 }
 
 #[napi(catch_unwind)]
-pub fn policy_guardrail(
+fn policy_guardrail(
     policy: &External<Policy>,
     stage: String,
     caller: String,
@@ -40,20 +40,25 @@ pub fn policy_guardrail(
 }
 
 #[napi(catch_unwind)]
-pub fn is_empty(guardrail: &External<Guardrail>) -> bool {
+fn is_empty(guardrail: &External<Guardrail>) -> bool {
     guardrail.is_empty()
 }
 
 /// `None` for a text that every detector passed, if the caller `knows_clean` verdicts already.
 #[napi(catch_unwind)]
-pub fn check(
+fn check(
     guardrail: &External<Guardrail>,
     text: String,
     kind: u32,
     knows_clean: bool,
 ) -> Option<String> {
     let checked = guardrail.check_as(piece_kind(kind), &text);
-    if knows_clean && checked.verdicts().iter().all(|verdict| verdict.outcome == Outcome::Pass) {
+    if knows_clean
+        && checked
+            .verdicts()
+            .iter()
+            .all(|verdict| verdict.outcome == Outcome::Pass)
+    {
         return None;
     }
     let masked = match checked.text {
@@ -64,34 +69,39 @@ pub fn check(
 }
 
 #[napi(catch_unwind)]
-pub fn check_step(
+fn check_step(
     guardrail: &External<Guardrail>,
     text: String,
     kind: u32,
     answered: String,
 ) -> Thrown<String> {
     let answered = ffi::read(&answered).map_err(throw)?;
-    Ok(json(&ffi::check_step(guardrail, piece_kind(kind), &text, answered)))
+    Ok(json(&ffi::check_step(
+        guardrail,
+        piece_kind(kind),
+        &text,
+        answered,
+    )))
 }
 
 #[napi(catch_unwind)]
-pub fn new_stream(guardrail: &External<Guardrail>) -> External<Stream> {
+fn new_stream(guardrail: &External<Guardrail>) -> External<Stream> {
     External::new(guardrail.stream())
 }
 
 /// `None` when the text that may go on is the chunk itself.
 #[napi(catch_unwind)]
-pub fn push(stream: &mut External<Stream>, chunk: String) -> Thrown<Option<String>> {
+fn push(stream: &mut External<Stream>, chunk: String) -> Thrown<Option<String>> {
     let released = stream.push(&chunk).map_err(throw)?;
     Ok((released != chunk).then_some(released))
 }
 
 #[napi(catch_unwind)]
-pub fn finish(stream: &mut External<Stream>) -> Thrown<String> {
+fn finish(stream: &mut External<Stream>) -> Thrown<String> {
     stream.finish().map_err(throw)
 }
 
 #[napi(catch_unwind)]
-pub fn stream_verdicts(stream: &External<Stream>) -> String {
+fn stream_verdicts(stream: &External<Stream>) -> String {
     json(&stream.verdicts())
 }

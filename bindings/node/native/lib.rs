@@ -6,6 +6,7 @@
 mod contract;
 mod guardrail;
 mod policy;
+mod run;
 
 use std::io::Write;
 
@@ -30,7 +31,10 @@ fn json(value: &impl serde::Serialize) -> String {
 fn keep_panics_quiet() {
     std::panic::set_hook(Box::new(|panic| {
         if let Some(place) = panic.location() {
-            let _ = writeln!(std::io::stderr(), "elitea-policy: internal error at {place}");
+            let _ = writeln!(
+                std::io::stderr(),
+                "elitea-policy: internal error at {place}"
+            );
         }
     }));
 }
@@ -39,13 +43,13 @@ fn keep_panics_quiet() {
 #[cfg(debug_assertions)]
 #[napi(catch_unwind)]
 #[expect(clippy::panic, reason = "that is its job")]
-pub fn panic_with(message: String) {
+fn panic_with(message: String) {
     panic!("{message}")
 }
 
 /// Runs the `elitea-policy` command, and gives its exit status.
 #[napi(catch_unwind)]
-pub fn run_command(arguments: Vec<String>) -> u8 {
+fn run_command(arguments: Vec<String>) -> u8 {
     let status = elitea_policy_cli::run(arguments);
     // Rust flushes at the end of `main`, which a library does not have.
     let _ = std::io::stdout().flush();
@@ -54,12 +58,12 @@ pub fn run_command(arguments: Vec<String>) -> u8 {
 
 /// The digest of arguments given as JSON text.
 #[napi(catch_unwind)]
-pub fn argument_digest(arguments: String) -> Thrown<String> {
+fn argument_digest(arguments: String) -> Thrown<String> {
     arguments::argument_digest(&arguments).map_err(throw)
 }
 
 /// A tool's result in the envelope.
 #[napi(catch_unwind)]
-pub fn envelope(source: String, content: String) -> String {
+fn envelope(source: String, content: String) -> String {
     untrusted::envelope(&source, &content)
 }

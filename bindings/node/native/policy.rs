@@ -15,29 +15,34 @@ const HOST_REQUIRES_APPROVAL: u32 = 2;
 const DIRECT: u32 = 4;
 
 #[napi(catch_unwind)]
-pub fn default_policy() -> External<Policy> {
+fn default_policy() -> External<Policy> {
     External::new(Policy::default())
 }
 
 #[napi(catch_unwind)]
-pub fn policy_from_yaml(text: String) -> Thrown<External<Policy>> {
+fn policy_from_yaml(text: String) -> Thrown<External<Policy>> {
     let policy = Policy::from_yaml(&text).map_err(throw)?;
     Ok(External::new_with_size_hint(policy, text.len()))
 }
 
 #[napi(catch_unwind)]
-pub fn load_policy(path: String) -> Thrown<External<Policy>> {
-    ffi::load_policy(path.as_ref()).map(External::new).map_err(throw)
+fn load_policy(path: String) -> Thrown<External<Policy>> {
+    ffi::load_policy(path.as_ref())
+        .map(External::new)
+        .map_err(throw)
 }
 
 #[napi(catch_unwind)]
-pub fn call(policy: &External<Policy>, operation: String, request: String) -> Thrown<String> {
+fn call(policy: &External<Policy>, operation: String, request: String) -> Thrown<String> {
     ffi::call(policy, &operation, &request).map_err(throw)
 }
 
 #[napi(catch_unwind)]
-#[expect(clippy::too_many_arguments, reason = "reading an object's fields costs far more")]
-pub fn decide(
+#[expect(
+    clippy::too_many_arguments,
+    reason = "reading an object's fields costs far more"
+)]
+fn decide(
     policy: &External<Policy>,
     toolkit: String,
     tool: String,
@@ -65,12 +70,12 @@ pub fn decide(
 }
 
 #[napi(catch_unwind)]
-pub fn new_throttle(policy: &External<Policy>) -> External<Throttle> {
+fn new_throttle(policy: &External<Policy>) -> External<Throttle> {
     External::new(Throttle::new(Policy::clone(policy)))
 }
 
 #[napi(catch_unwind)]
-pub fn call_throttle(
+fn call_throttle(
     throttle: &External<Throttle>,
     operation: String,
     request: String,

@@ -35,10 +35,7 @@ type AuditText =
   | "arguments_digest";
 
 type AuditCount =
-  | "calling_application_id"
-  | "authorization_epoch"
-  | "revocation_epoch"
-  | "chain_length";
+  "calling_application_id" | "authorization_epoch" | "revocation_epoch" | "chain_length";
 
 /** The facts of an event. Project 0 is the platform's own chain. */
 export interface AuditData extends Partial<Record<AuditText, string> & Record<AuditCount, number>> {

@@ -20,7 +20,9 @@ export interface ClassifierFinding {
   label: string;
   /** From 0 to 1. */
   score: number;
-  span?: { bytes: { start: number; end: number } } | { code_points: { start: number; end: number } };
+  span?:
+    | { bytes: { start: number; end: number } }
+    | { code_points: { start: number; end: number } };
 }
 
 /** Asks a remote detector. An exception, a timeout or anything but an array is a failure. */

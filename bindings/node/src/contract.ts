@@ -21,8 +21,7 @@ export interface Violation {
 
 /** The result of {@link OutputContract.validate}. */
 export type Validation =
-  | Readonly<{ valid: true; keyword: null; path: null; message: null }>
-  | Violation;
+  Readonly<{ valid: true; keyword: null; path: null; message: null }> | Violation;
 
 const VALID: Validation = Object.freeze({ valid: true, keyword: null, path: null, message: null });
 

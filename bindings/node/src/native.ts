@@ -42,12 +42,22 @@ interface Addon {
   newGuardrail(entry: Json): Handle<"guardrail">;
   policyGuardrail(policy: Handle<"policy">, stage: Json, caller: Json): Handle<"guardrail">;
   isEmpty(guardrail: Handle<"guardrail">): boolean;
-  check(guardrail: Handle<"guardrail">, text: string, kind: number, knowsClean: boolean): Json | null;
+  check(
+    guardrail: Handle<"guardrail">,
+    text: string,
+    kind: number,
+    knowsClean: boolean,
+  ): Json | null;
   checkStep(guardrail: Handle<"guardrail">, text: string, kind: number, answered: Json): Json;
   newStream(guardrail: Handle<"guardrail">): Handle<"stream">;
   push(stream: Handle<"stream">, chunk: string): string | null;
   finish(stream: Handle<"stream">): string;
   streamVerdicts(stream: Handle<"stream">): Json;
+
+  startRun(policy: Handle<"policy">, options: Json): Handle<"run">;
+  restoreRun(policy: Handle<"policy">, saved: Json): Handle<"run">;
+  callRun(run: Handle<"run">, operation: string, request: Json): Json;
+  runGuardrail(run: Handle<"run">, request: Json): Handle<"guardrail">;
 }
 
 function load(): Addon {

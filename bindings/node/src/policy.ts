@@ -1,4 +1,5 @@
 import { type Arguments, argumentText, type SameKind, sameKind } from "./arguments.js";
+import type { Activity, BreakerLimits, BreakerOverrides, Trip } from "./breaker.js";
 import {
   type DecideOptions,
   Decider,
@@ -8,6 +9,7 @@ import {
   type Tool,
   type ToolOptions,
 } from "./decision.js";
+import type { Stage } from "./detectors.js";
 import { invalidInput, requireText } from "./errors.js";
 import {
   type Chart,
@@ -19,11 +21,10 @@ import {
   sourceList,
   type TestReport,
 } from "./files.js";
-import type { Activity, BreakerLimits, BreakerOverrides, Trip } from "./breaker.js";
 import { Guardrail, Selected } from "./guardrail.js";
-import type { Stage } from "./detectors.js";
 import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
+import { Run, type RunOptions } from "./run.js";
 import { fromEngine, toEngine } from "./surrogates.js";
 import type { Caller, Citations, DisclosureSettings, RunCaps, Tier, Usage } from "./terms.js";
 import { type Ceiling, type EgressOptions, Throttle } from "./traffic.js";
@@ -82,6 +83,20 @@ export class Policy {
     return this.#decider.decide(toolkit, tool, options);
   }
 
+  /**
+   * Starts a run, which applies every control in the right order.
+   *
+   * @throws `RUN_CAP_ABOVE_TIER`, `OUTPUT_CONTRACT_INVALID` or `RUN_INVALID`.
+   */
+  startRun(options: RunOptions): Run {
+    return Run.start(this.#handle, options);
+  }
+
+  /** Continues, under this policy, a run that `toJson` saved in any language. */
+  restoreRun(saved: string): Run {
+    return Run.restore(this.#handle, saved);
+  }
+
   /** Decides a tool call, and lists every rule that bears on it. */
   explain(toolkit: string, tool: string, options: DecideOptions): Explanation {
     const request = { ...options, toolkit, tool, arguments: readableArguments(options?.arguments) };
@@ -108,7 +123,8 @@ export class Policy {
 
   /** The `guardrails` entries of one stage that select this caller. Keep it for many texts. */
   guardrail(stage: Stage | "embeddings", caller: Caller = {}): Guardrail {
-    const select = (text: string) => addon.policyGuardrail(this.#handle, encode(stage ?? null), text);
+    const select = (text: string) =>
+      addon.policyGuardrail(this.#handle, encode(stage ?? null), text);
     return new Guardrail(new Selected(submit(caller, select)));
   }
 

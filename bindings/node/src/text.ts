@@ -65,5 +65,9 @@ export function revisePreamble(current: Preamble | null, text: string): Preamble
 
 /** The text of `preamble`, if it is the revision that a run was admitted with. */
 export function verifyPreamble(preamble: Preamble, admitted: Omit<Preamble, "text">): string {
-  return call("verify_preamble", { preamble, revision: admitted.revision, sha256: admitted.sha256 });
+  return call("verify_preamble", {
+    preamble,
+    revision: admitted.revision,
+    sha256: admitted.sha256,
+  });
 }

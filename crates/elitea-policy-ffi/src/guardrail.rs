@@ -28,7 +28,11 @@ pub fn check_step(
     let mut check = guardrail.begin(&[Piece { text, kind }]);
     let mut answered = answered.into_iter();
     while let Some(batch) = check.next_batch() {
-        let Some(Answered { answers, elapsed_ms }) = answered.next() else {
+        let Some(Answered {
+            answers,
+            elapsed_ms,
+        }) = answered.next()
+        else {
             let calls = batch.calls.iter().map(|call| {
                 json!({
                     "detector": batch.detector(),
@@ -43,13 +47,20 @@ pub fn check_step(
         check.answer(batch, answers, Duration::from_millis(elapsed_ms));
     }
     let mut result = check.finish();
-    checked(result.masked.pop().map(|(_, masked)| masked), &result.report)
+    checked(
+        result.masked.pop().map(|(_, masked)| masked),
+        &result.report,
+    )
 }
 
 /// A result with `text`, which is null if unchanged, `verdicts` and `error`. No text comes with an
 /// error.
 pub fn checked(masked: Option<String>, report: &Report) -> Value {
     let error = report.refusal().cloned().map(PolicyError::from);
-    let text = if error.is_some() { Some(String::new()) } else { masked };
+    let text = if error.is_some() {
+        Some(String::new())
+    } else {
+        masked
+    };
     json!({"text": text, "verdicts": report.verdicts(), "error": error})
 }

@@ -18,6 +18,7 @@ mod caller;
 mod guardrail;
 mod host;
 mod operations;
+mod run;
 mod throttle;
 mod wire;
 
@@ -26,5 +27,6 @@ pub use elitea_policy::PolicyError;
 pub use guardrail::{Answered, check_step, checked};
 pub use host::{load_policy, now, panicked};
 pub use operations::call;
+pub use run::SharedRun;
 pub use throttle::Throttle;
 pub use wire::{invalid_argument, read};

@@ -4,6 +4,7 @@ use elitea_policy::access::{Permission, Principal};
 use elitea_policy::audit::{self, Draft, Entry, Head, Row};
 use elitea_policy::breaker::{self, Activity, Override, Trip};
 use elitea_policy::ledger::{self, Circumstances};
+use elitea_policy::run::{StepRecord, verify_records};
 use elitea_policy::suspension::{self, Suspension, Work};
 use elitea_policy::{Policy, Tier, Timestamp};
 use serde_json::json;
@@ -12,7 +13,8 @@ use crate::now;
 use crate::wire::{Answer, operations};
 
 pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<Option<String>> {
-    let limits = |tier, own: Option<Override>| policy.breaker_limits(tier, &own.unwrap_or_default());
+    let limits =
+        |tier, own: Option<Override>| policy.breaker_limits(tier, &own.unwrap_or_default());
     operations! { operation, request;
         "may" { caller: Principal, permission: Permission, project_id: Option<u32> } =>
             caller.may(permission, project_id),
@@ -44,6 +46,8 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
 
         "handle_pause" { circumstances: Circumstances } => ledger::handle_pause(circumstances),
 
+        "verify_records" { run_id: String, records: Vec<StepRecord> } =>
+            verify_records(&run_id, &records)?,
         "append_audit" { head: Option<Head>, draft: Draft, id: String, at: Option<Timestamp> } => {
             let mut head = head.unwrap_or_else(|| Head::genesis(draft.data.tenant_project_id));
             let row = head.append(draft, &id, at.unwrap_or_else(now))?;
