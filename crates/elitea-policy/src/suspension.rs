@@ -120,13 +120,17 @@ impl Suspension {
     }
 }
 
+/// The widest active suspension that stops the work.
+pub fn widest_covering<'a>(suspensions: &'a [Suspension], work: &Work) -> Option<&'a Suspension> {
+    let covering = suspensions
+        .iter()
+        .filter(|one| one.active && one.target.covers(work));
+    covering.max_by_key(|one| one.target.scope)
+}
+
 /// Refuses work that an active suspension covers, naming the widest one.
 pub fn admit(suspensions: &[Suspension], work: &Work) -> Result<(), Suspended> {
-    let covering = (suspensions.iter()).filter(|one| one.active && one.target.covers(work));
-    match covering.max_by_key(|one| one.target.scope) {
-        Some(widest) => Err(widest.refusal()),
-        None => Ok(()),
-    }
+    widest_covering(suspensions, work).map_or(Ok(()), |widest| Err(widest.refusal()))
 }
 
 /// The toolkit types whose tools a new run must not call.

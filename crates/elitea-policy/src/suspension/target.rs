@@ -47,6 +47,17 @@ pub struct Work {
     pub toolkit_type: Option<String>,
 }
 
+impl Work {
+    /// A run of one agent.
+    pub fn of_agent(project_id: u32, agent_id: u32) -> Self {
+        Self {
+            project_id: Some(project_id),
+            agent_id: Some(agent_id),
+            toolkit_type: None,
+        }
+    }
+}
+
 impl Target {
     /// One agent of a project.
     pub fn agent(project_id: u32, agent_id: u32) -> Self {
@@ -85,6 +96,6 @@ impl Target {
             self.project_id.unwrap_or(0),
             self.application_id.unwrap_or(0),
         );
-        format!("{}/{project}/{agent}/{toolkit_type:?}", self.scope)
+        format!("{}/{project}/{agent}/{toolkit_type}", self.scope)
     }
 }

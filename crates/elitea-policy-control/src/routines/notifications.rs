@@ -1,0 +1,163 @@
+//! Notifications: written with what they tell of, then sent to a webhook at least once.
+
+use std::time::Duration;
+
+use elitea_policy::SignedDuration;
+use elitea_policy::suspension::Suspension;
+use elitea_policy_store::{Approval, Notification, Run, Writer, new_id};
+use reqwest::header::CONTENT_TYPE;
+use serde_json::{Value, json};
+
+use crate::control::after;
+use crate::{Control, Error, Result};
+
+const AT_ONCE: u32 = 16;
+const TIMEOUT: Duration = Duration::from_secs(5);
+const FIRST_RETRY_SECONDS: i64 = 10;
+const LONGEST_RETRY_SECONDS: i64 = 600;
+const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(72);
+
+/// The receiver of notifications.
+#[derive(Clone)]
+pub struct Webhook {
+    client: reqwest::Client,
+    url: reqwest::Url,
+    bearer_token: Option<String>,
+}
+
+impl Webhook {
+    /// A receiver at an `http` or `https` address. Redirects are not followed.
+    pub fn new(url: &str, bearer_token: Option<String>) -> Result<Self> {
+        let url = reqwest::Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Error::invalid("the webhook must be an http or https URL"))?;
+        // An error means that a provider is installed already.
+        #[expect(deprecated, reason = "the post-quantum provider needs a long C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let client = client.timeout(TIMEOUT).build().map_err(Error::invalid)?;
+        Ok(Self {
+            client,
+            url,
+            bearer_token,
+        })
+    }
+
+    async fn send(&self, body: &str) -> std::result::Result<(), String> {
+        let mut request = self
+            .client
+            .post(self.url.clone())
+            .header(CONTENT_TYPE, "application/json");
+        if let Some(token) = &self.bearer_token {
+            request = request.bearer_auth(token);
+        }
+        // A webhook's address is often its secret.
+        let answer = request
+            .body(body.to_owned())
+            .send()
+            .await
+            .map_err(|e| e.without_url().to_string())?;
+        let status = answer.status();
+        status
+            .is_success()
+            .then_some(())
+            .ok_or_else(|| format!("the webhook answered {status}"))
+    }
+}
+
+impl Control {
+    /// Sends the notifications that are due, and drops those that are three days old.
+    pub async fn deliver_notifications(&self) -> Result<()> {
+        let due = self
+            .read()
+            .await?
+            .due_notifications(self.now(), AT_ONCE)
+            .await?;
+        let attempts = due.iter().map(|notification| self.attempt(notification));
+        futures_util::future::join_all(attempts)
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    async fn attempt(&self, notification: &Notification) -> Result<()> {
+        let now = self.now();
+        let doubled = FIRST_RETRY_SECONDS << notification.attempts.min(10);
+        let retry_at = after(
+            now,
+            SignedDuration::from_secs(doubled.min(LONGEST_RETRY_SECONDS)),
+        );
+        let is_stale = now >= after(notification.created_at, GIVE_UP_AFTER);
+        if is_stale {
+            tracing::warn!(
+                notification = notification.id,
+                "dropping an undelivered notification"
+            );
+        } else {
+            let mut writer = self.write().await?;
+            let is_ours = writer.attempt_notification(notification, retry_at).await?;
+            writer.commit().await?;
+            let Some(webhook) = self.webhook.as_ref().filter(|_| is_ours) else {
+                return Ok(());
+            };
+            if let Err(error) = webhook.send(&notification.body).await {
+                tracing::warn!(
+                    notification = notification.id,
+                    error,
+                    "cannot deliver a notification"
+                );
+                self.metrics.notification_failures.inc();
+                return Ok(());
+            }
+        }
+        let mut writer = self.write().await?;
+        writer.remove_notification(&notification.id).await?;
+        Ok(writer.commit().await?)
+    }
+}
+
+/// `text` holds no name that a model or an author chose, so a chat tool can show it as it is.
+async fn notify(writer: &mut Writer, kind: &str, text: String, data: Value) -> Result<()> {
+    let (id, now) = (new_id(), writer.now());
+    let notification = Notification {
+        body: json!({"id": id, "type": kind, "time": now, "text": text, "data": data}).to_string(),
+        id,
+        created_at: now,
+        attempts: 0,
+        due_at: now,
+    };
+    Ok(writer.add_notification(&notification).await?)
+}
+
+pub(crate) async fn notify_waiting(writer: &mut Writer, run: &Run, pause: &Approval) -> Result<()> {
+    let text = format!(
+        "Run {} of project {} waits for an approval.",
+        run.run_id, run.project_id
+    );
+    let data = json!({
+        "project_id": run.project_id,
+        "agent_id": run.agent_id,
+        "run_id": run.run_id,
+        "owner_user_id": run.owner_user_id,
+        "pause_id": pause.pause_id,
+        "toolkit": pause.toolkit,
+        "tool": pause.tool,
+        "approval_rule": pause.approval_rule,
+        "expires_at": pause.expires_at,
+    });
+    notify(writer, "approval.waiting", text, data).await
+}
+
+pub(super) async fn notify_trip(writer: &mut Writer, suspension: &Suspension) -> Result<()> {
+    let [agent, project] = [
+        suspension.target.application_id,
+        suspension.target.project_id,
+    ]
+    .map(Option::unwrap_or_default);
+    let text = format!(
+        "Agent {agent} of project {project} was stopped by the {}.",
+        suspension.reason
+    );
+    notify(writer, "breaker.tripped", text, json!(suspension)).await
+}

@@ -1,0 +1,213 @@
+//! Runs.
+
+use elitea_policy::caps::{Cap, RunCaps, Used};
+use elitea_policy::ledger::{OnApprovalRequired, Origin};
+use elitea_policy::supervision::{Ending, RunState, Spend};
+use elitea_policy::suspension::Suspension;
+use elitea_policy::tools::MatchKey;
+use elitea_policy::{Tier, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::column::{Param, params};
+use crate::record::record;
+use crate::session::Filter;
+use crate::{PAGE, Reader, Result, Writer};
+
+record! {
+    /// A run, with what was frozen at its admission.
+    #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+    pub struct Run in "runs" {
+        /// Its id.
+        run_id: String,
+        /// Its project.
+        project_id: u32,
+        /// Its root agent.
+        agent_id: Option<u32>,
+        /// The higher of the registry's tier and the worker's.
+        tier: Tier,
+        /// The user of the worker's token.
+        admitted_by: u32,
+        /// The user whom it acts for. Null if it named none, or none that the project has.
+        owner_user_id: Option<u32>,
+        /// What started it.
+        origin: Origin,
+        /// What it does at a pause if it is unattended.
+        on_approval_required: OnApprovalRequired,
+        /// How long it then waits.
+        unattended_wait_hours: u32,
+        /// Its conversation.
+        conversation_id: Option<String>,
+        /// The answer that it writes.
+        message_id: String,
+        /// The types of its toolkits, reduced to letters and digits.
+        toolkit_types: Vec<String>,
+        /// Its caps.
+        run_caps: RunCaps,
+        /// The cap that an override doubled.
+        raised_cap: Option<Cap>,
+        /// The policy that was in force.
+        policy_revision: u32,
+        /// When it started.
+        #[schemars(with = "String")]
+        admitted_at: Timestamp,
+        /// When it fails unless its worker is heard from. Null while it waits for a person.
+        #[schemars(with = "Option<String>")]
+        lease_expires_at: Option<Timestamp>,
+        /// What it has used.
+        used: Used,
+        /// Who reported its spend.
+        spend: Spend,
+        /// How many of its tool calls failed.
+        tool_failures: u32,
+        /// Whether it goes on.
+        state: RunState,
+        /// When it ended.
+        #[schemars(with = "Option<String>")]
+        ended_at: Option<Timestamp>,
+        /// Why it ended.
+        end_reason: Option<String>,
+        /// The cap that stopped it.
+        cap: Option<Cap>,
+        /// The suspension that cancelled it.
+        suspension_id: Option<u32>,
+        /// How the breaker's error rate counts it. Null leaves it out.
+        counts_as_failed: Option<bool>,
+    }
+}
+
+impl Run {
+    /// How it ended, if it has.
+    pub fn ending(&self) -> Option<Ending> {
+        self.ended_at.map(|_| Ending {
+            state: self.state,
+            reason: self.end_reason.clone(),
+            cap: self.cap,
+        })
+    }
+
+    /// Records how it ended.
+    pub fn set_ending(&mut self, ending: Ending, now: Timestamp) {
+        self.counts_as_failed = ending.counts_as_failed();
+        self.ended_at.get_or_insert(now);
+        self.lease_expires_at = None;
+        (self.state, self.end_reason, self.cap) = (ending.state, ending.reason, ending.cap);
+    }
+}
+
+/// Which runs to list.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunFilter {
+    /// Only those of this agent.
+    pub agent_id: Option<u32>,
+    /// Only those that are in flight, or only those that have ended.
+    pub running: Option<bool>,
+    /// Only older ones: the last `run_id` of the page before.
+    pub before: Option<String>,
+}
+
+impl Reader {
+    /// A run of a project.
+    pub async fn run(&mut self, project_id: u32, run_id: &str) -> Result<Option<Run>> {
+        let run = self
+            .find::<Run>("WHERE run_id = $1", params![run_id])
+            .await?;
+        Ok(run.filter(|run| run.project_id == project_id))
+    }
+
+    /// A page of a project's runs, newest first.
+    pub async fn runs(&mut self, project_id: u32, filter: &RunFilter) -> Result<Vec<Run>> {
+        let filter = Filter::default()
+            .with("project_id =", Some(project_id))
+            .with("agent_id =", filter.agent_id)
+            .null("ended_at", filter.running)
+            .with("run_id <", filter.before.as_deref());
+        self.page(filter, "run_id").await
+    }
+
+    /// The latest run of this answer that a cap stopped.
+    pub async fn capped_run(&mut self, project_id: u32, message_id: &str) -> Result<Option<Run>> {
+        let clause = "WHERE project_id = $1 AND message_id = $2 AND cap IS NOT NULL";
+        let runs = self
+            .select::<Run>(clause, params![project_id, message_id])
+            .await?;
+        Ok(runs.into_iter().max_by_key(|run| run.admitted_at))
+    }
+
+    /// Some runs whose workers have not been heard from in time.
+    pub async fn abandoned_runs(&mut self, now: Timestamp) -> Result<Vec<Run>> {
+        let clause = format!("WHERE ended_at IS NULL AND lease_expires_at <= $1 LIMIT {PAGE}");
+        self.select(&clause, params![now]).await
+    }
+}
+
+impl Writer {
+    /// Saves a new run.
+    pub async fn add_run(&mut self, run: &Run) -> Result<()> {
+        self.insert(run, "").await
+    }
+
+    /// Reads a run, and makes other writers of it and its approvals and steps wait.
+    pub async fn lock_run(&mut self, project_id: u32, run_id: &str) -> Result<Option<Run>> {
+        let run = self
+            .find::<Run>("WHERE run_id = $1 FOR UPDATE", params![run_id])
+            .await?;
+        Ok(run.filter(|run| run.project_id == project_id))
+    }
+
+    /// Locks the runs of a conversation that wait for a decision.
+    pub async fn lock_paused_runs(
+        &mut self,
+        project_id: u32,
+        conversation_id: &str,
+    ) -> Result<Vec<Run>> {
+        let clause = "WHERE run_id IN (SELECT run_id FROM approvals
+            WHERE project_id = $1 AND conversation_id = $2 AND outcome IS NULL)
+            ORDER BY run_id FOR UPDATE";
+        self.select(clause, params![project_id, conversation_id])
+            .await
+    }
+
+    /// Saves what can change in a locked run.
+    pub async fn update_run(&mut self, run: &Run) -> Result<()> {
+        self.update_from(run, "lease_expires_at").await
+    }
+
+    /// Gives a locked run a lease again, unless it still waits for a decision.
+    pub async fn lease_unless_paused(&mut self, run_id: &str, until: Timestamp) -> Result<()> {
+        let sql = "UPDATE runs SET lease_expires_at = $2 WHERE run_id = $1
+            AND NOT EXISTS (SELECT 1 FROM approvals WHERE run_id = $1 AND outcome IS NULL)";
+        self.execute(sql, params![run_id, until]).await.map(drop)
+    }
+
+    /// Gives every run in flight under a suspension this ending, and counts them.
+    pub async fn end_covered_runs(
+        &mut self,
+        suspension: &Suspension,
+        ending: &Ending,
+    ) -> Result<u32> {
+        let target = &suspension.target;
+        let key = |name: &str| serde_json::json!(MatchKey::of_toolkit(name).to_string());
+        let sql = "UPDATE runs SET state = $1, end_reason = $2, ended_at = $3, suspension_id = $4,
+                lease_expires_at = NULL
+            WHERE ended_at IS NULL AND ($5 IS NULL OR project_id = $5)
+                AND ($6 IS NULL OR agent_id = $6)
+                AND ($7 IS NULL OR REPLACE(toolkit_types, $7, '') <> toolkit_types)";
+        let mut params = params![ending.state, ending.reason, self.now(), suspension.id];
+        params.extend(params![target.project_id, target.application_id]);
+        params.push(target.toolkit_type.as_deref().map(key).value());
+        Ok(self
+            .execute(sql, params)
+            .await?
+            .try_into()
+            .unwrap_or(u32::MAX))
+    }
+
+    /// The runs that have ended and still have a pause with no decision.
+    pub async fn ended_runs_with_pauses(&mut self) -> Result<Vec<Run>> {
+        let clause = "WHERE run_id IN (SELECT run_id FROM approvals WHERE outcome IS NULL)
+            AND state <> 'running'";
+        self.select(clause, params![]).await
+    }
+}
