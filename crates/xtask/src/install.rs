@@ -26,6 +26,24 @@ pub(crate) fn system(name: &str, package: &str) -> Result<PathBuf> {
     Ok(find(name).ok_or_else(advice)?)
 }
 
+/// Finds a program that Debian lacks, or installs conda-forge's build of it under `target/`.
+pub(crate) fn conda_forge(name: &str) -> Result<PathBuf> {
+    let prefix = path("target/conda").join(name);
+    let program = find(name).unwrap_or_else(|| prefix.join("bin").join(name));
+    if !program.exists() {
+        let advice = || format!("`{name}` is missing; install it, or micromamba to fetch it");
+        command(
+            find("micromamba").ok_or_else(advice)?,
+            "create --yes --quiet --channel conda-forge",
+        )
+        .arg(name)
+        .arg("--prefix")
+        .arg(prefix)
+        .run()?;
+    }
+    Ok(program)
+}
+
 fn find(name: &str) -> Option<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&search_path).chain(["/usr/sbin".into()]);

@@ -18,6 +18,8 @@ pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
             "cli" => release_binary("elitea-policy-cli", "elitea-policy")?,
             "server" => release_binary("elitea-policy-server", "elitea-policy-server")?,
             "hyperfine" | "nats-server" | "nginx" | "wrk" => install::system(need, need)?,
+            "time" => install::system(need, need)?,
+            "conftest" => install::conda_forge(need)?,
             _ => return Err(format!("`{need}` is not in {}", file!()).into()),
         };
         let variable = format!("BENCH_{}", need.to_uppercase().replace('-', "_"));
