@@ -69,6 +69,6 @@ pub(crate) fn complain(message: &str) {
     let _ = writeln!(
         io::stderr(),
         "error: {}",
-        escape(&elitea_policy_lint::mask_secrets(message))
+        escape(&elitea_policy::guardrail::mask_secrets(message))
     );
 }

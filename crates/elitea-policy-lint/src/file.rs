@@ -4,9 +4,10 @@ use elitea_policy::Tier;
 use elitea_policy::document::Span;
 use elitea_policy::pipeline::Agent;
 
+use crate::Place;
 use crate::draft::Draft;
+use crate::secrets::mask_secrets;
 use crate::text::Text;
-use crate::{Place, mask_secrets};
 
 /// One source, parsed and checked on its own. [`Linter::report`](crate::Linter::report) joins them.
 #[derive(Debug, Default)]

@@ -128,6 +128,11 @@ fn read_agents(
     let (yaml, body) = match syntax {
         Syntax::Markdown => match markdown::split(text.as_str())? {
             Some((front_matter, body)) => (front_matter, Some(body)),
+            None if Source::is_named_for_us(&file.name)
+                && recognise::has_our_words(text.as_str().as_bytes(), Syntax::Yaml) =>
+            {
+                return Err(markdown::fault(0, "the file must start with a `---` line"));
+            }
             None => return Ok(false),
         },
         Syntax::Yaml | Syntax::Zip => (text.as_str(), None),

@@ -37,5 +37,6 @@ pub use file::Reading;
 pub use finding::{Excerpt, Finding, Label, Place, Report};
 pub use linter::{Chart, Linter};
 pub use rules::{RULES, Rule};
+
 pub use secrets::mask_secrets;
 pub use source::{MAX_FILE_BYTES, POLICY_FILE_NAMES, Source};

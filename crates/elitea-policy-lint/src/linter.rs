@@ -9,8 +9,9 @@ use crate::children::Directory;
 use crate::draft::Draft;
 use crate::file::{Definition, File, FileKind, Reading};
 use crate::rules::policy_entries::{self, Usage};
+use crate::secrets::mask_secrets;
 use crate::text::Text;
-use crate::{Finding, Label, Report, Source, formats, mask_secrets};
+use crate::{Finding, Label, Report, Source, formats};
 
 /// Checks files under one policy.
 #[derive(Debug, Clone)]

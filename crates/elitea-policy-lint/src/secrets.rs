@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use elitea_policy::guardrail;
+
 /// A secret in a text.
 #[derive(Debug)]
 pub(crate) struct Secret {
@@ -9,18 +11,24 @@ pub(crate) struct Secret {
     pub(crate) rule: &'static str,
 }
 
-pub(crate) fn find(_text: &str) -> Vec<Secret> {
-    Vec::new()
+/// In order. Where the spans of two rules overlap, they are one secret.
+pub(crate) fn find(text: &str) -> Vec<Secret> {
+    let mut secrets: Vec<Secret> = Vec::new();
+    for (range, rule) in guardrail::find_secrets(text) {
+        match secrets.last_mut() {
+            Some(last) if range.start < last.range.end => {
+                last.range.end = last.range.end.max(range.end)
+            }
+            _ => secrets.push(Secret {
+                range,
+                rule: rule.as_str(),
+            }),
+        }
+    }
+    secrets
 }
 
-/// `text` with each character of a secret replaced by `*`.
+/// `text` with a marker in place of each secret.
 pub fn mask_secrets(text: &str) -> String {
-    let mut masked = text.to_owned();
-    for Secret { range, .. } in find(text).into_iter().rev() {
-        let length = text
-            .get(range.clone())
-            .map_or(0, |secret| secret.chars().count());
-        masked.replace_range(range, &"*".repeat(length));
-    }
-    masked
+    guardrail::mask_secrets(text).into_owned()
 }

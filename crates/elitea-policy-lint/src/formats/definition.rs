@@ -147,11 +147,10 @@ impl Context<'_> {
             return self.pipeline(inline);
         }
         let agent_type = text_of(fields, "agent_type");
-        let is_declared =
-            agent_type.is_some_and(|declared| declared.eq_ignore_ascii_case("pipeline"));
-        let may_be = |prompt: &str| {
-            agent_type.is_none() && prompt.contains("entry_point") && prompt.contains("nodes")
-        };
+        let is_declared = agent_type == Some("pipeline");
+        let is_model = matches!(agent_type, Some("agent" | "openai" | "react"));
+        let may_be =
+            |prompt: &str| !is_model && prompt.contains("entry_point") && prompt.contains("nodes");
         let prompt = written
             .prompt(self.text.as_str())
             .filter(|(_, prompt)| is_declared || may_be(prompt));

@@ -1,16 +1,25 @@
 //! The JSON export: applications with versions, and one table of toolkits for all of them.
 
+use std::collections::HashMap;
+
 use elitea_policy::document::Node;
 
 use super::definition::{Context, Written};
-use super::toolkits::Table;
-use super::{items, text_of};
+use super::toolkits::{self, Table};
+use super::{items, text_of, too_large};
+use crate::MAX_FILE_BYTES;
 
 pub(super) fn read(context: &mut Context<'_>, root: &Node<'_>) {
     let toolkits = items(root, "toolkits").iter();
     let table: Table = toolkits
         .filter_map(|toolkit| Some((text_of(toolkit, "import_uuid")?, toolkit)))
         .collect();
+    if expanded_size(root, &table) > MAX_FILE_BYTES {
+        return context
+            .file
+            .drafts
+            .push(too_large("the toolkits, written out for each version, are"));
+    }
     for application in items(root, "applications") {
         for version in items(application, "versions") {
             context.define(Written {
@@ -20,4 +29,23 @@ pub(super) fn read(context: &mut Context<'_>, root: &Node<'_>) {
             });
         }
     }
+}
+
+/// A reference copies its toolkit as an alias does, so a small file could stand for a huge one.
+fn expanded_size(root: &Node<'_>, table: &Table<'_>) -> usize {
+    let size = |toolkit: &Node<'_>| {
+        let extent = toolkit.extent();
+        extent.nodes + extent.scalar_bytes
+    };
+    let sizes: HashMap<_, _> = table
+        .iter()
+        .map(|(&uuid, toolkit)| (uuid, size(toolkit)))
+        .collect();
+    let versions = items(root, "applications")
+        .iter()
+        .flat_map(|application| items(application, "versions"));
+    let references = versions.flat_map(toolkits::entries);
+    references
+        .filter_map(|reference| sizes.get(text_of(reference, "import_uuid")?))
+        .sum()
 }

@@ -8,15 +8,7 @@ use crate::rules::code;
 /// The text up to the end of the front matter, so that its offsets are the file's, and the body.
 /// `None` if there is no front matter.
 pub(super) fn split(text: &str) -> Result<Option<(&str, Span)>, Box<Draft>> {
-    let refuse = |start: usize, message| {
-        let span = Span {
-            start,
-            end: start + 3,
-        };
-        Err(Box::new(
-            Draft::error(code::AGENT_FILE_INVALID, span, message).because("front_matter"),
-        ))
-    };
+    let refuse = |start, message| Err(fault(start, message));
     let is_fence = |text: &str| {
         text.split(['\n', '\r'])
             .next()
@@ -52,4 +44,13 @@ pub(super) fn end_of_front_matter(bytes: &[u8]) -> Option<usize> {
     starts
         .into_iter()
         .find(|&start| bytes.get(start..start + 3) == Some(b"---"))
+}
+
+/// A fault in the fence that stands, or should stand, at `start`.
+pub(super) fn fault(start: usize, message: &str) -> Box<Draft> {
+    let span = Span {
+        start,
+        end: start + 3,
+    };
+    Box::new(Draft::error(code::AGENT_FILE_INVALID, span, message).because("front_matter"))
 }

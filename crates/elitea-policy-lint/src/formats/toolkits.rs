@@ -44,6 +44,14 @@ impl<'a> Layers<'a> {
     }
 }
 
+/// The toolkits that a version lists. A bare name says no more than a node's `toolkit_name` does.
+pub(super) fn entries<'a>(fields: &'a Node<'a>) -> impl Iterator<Item = &'a Node<'a>> {
+    let lists = ["toolkits", "tools", "toolkit_configs"].into_iter();
+    lists
+        .flat_map(|key| items(fields, key))
+        .filter(|entry| entry.is_mapping())
+}
+
 impl Attachments {
     pub(super) fn read(
         fields: &Node<'_>,
@@ -51,12 +59,7 @@ impl Attachments {
         drafts: &mut Vec<Draft>,
     ) -> Self {
         let mut attached = Self::default();
-        let lists = ["toolkits", "tools", "toolkit_configs"].into_iter();
-        // A bare name in these lists says no more than a node's `toolkit_name` does.
-        for entry in lists
-            .flat_map(|key| items(fields, key))
-            .filter(|entry| entry.is_mapping())
-        {
+        for entry in entries(fields) {
             let shared = text_of(entry, "import_uuid").and_then(|uuid| table?.get(uuid).copied());
             let own = entry.get("config").unwrap_or(entry);
             attached.add(

@@ -85,11 +85,13 @@ fn add_rejections(run: &RunGraph<'_>, all: &Reached, report: &mut Report<'_>) {
                 EdgeKind::Edit => approvers.binary_search(&from).is_err(),
                 _ => true,
             });
+        // A warning about a child's own rejections is left to the child's report.
+        let is_own = group.iter().any(|&hitl| run.is_in_root(hitl));
         for vertex in rejected.vertices() {
-            let way = if approved.contains(vertex) {
-                Way::EitherAnswer
-            } else {
-                Way::OnlyRejected
+            let way = match (approved.contains(vertex), is_own) {
+                (true, _) => Way::EitherAnswer,
+                (false, true) => Way::OnlyRejected,
+                (false, false) => continue,
             };
             report.add(
                 vertex,
@@ -108,21 +110,28 @@ fn add_rejections(run: &RunGraph<'_>, all: &Reached, report: &mut Report<'_>) {
 
 fn add_approved(run: &RunGraph<'_>, all: &Reached, report: &mut Report<'_>) {
     let mut cyclic = run.graph.on_unattended_cycles();
+    // A child's own loops are left to the child's report.
+    cyclic.retain(|&vertex| run.is_in_root(vertex));
     cyclic.sort_unstable();
     let is_cyclic = |vertex: usize| cyclic.binary_search(&vertex).is_ok();
     let runs_again = |from: usize, arc: &Arc| {
         !arc.waits && (arc.kind == EdgeKind::ForEach || (arc.kind.is_inside() && is_cyclic(from)))
     };
-    let inner = all.vertices().flat_map(|from| {
-        let arcs = run.graph.arcs(from).iter();
-        arcs.filter(move |arc| runs_again(from, arc))
-            .map(|arc| arc.to)
-    });
+    let inner = all
+        .vertices()
+        .filter(|&from| run.is_in_root(from))
+        .flat_map(|from| {
+            let arcs = run.graph.arcs(from).iter();
+            arcs.filter(move |arc| runs_again(from, arc))
+                .map(|arc| arc.to)
+        });
     let repeated = run.graph.search(inner, |_, arc| !arc.waits);
     for vertex in all.vertices() {
         let loops = is_cyclic(vertex) || repeated.contains(vertex);
         let way = |risk: &Risk| match risk {
-            Risk::Send { repeats, .. } if loops || *repeats => Way::Repeated,
+            Risk::Send { repeats, .. } if loops || (*repeats && run.is_in_root(vertex)) => {
+                Way::Repeated
+            }
             _ => Way::Approved,
         };
         report.add(vertex, way, || (all.path_to(vertex), None));

@@ -6,6 +6,9 @@ use super::{Agent, Child, NameIndex, suggested_category};
 use crate::document::Span;
 use crate::tools::Category;
 
+/// A name that may mean more agents than this is not followed: every caller would lead to each.
+pub(super) const MOST_CANDIDATES: usize = 64;
+
 /// Something that should not run unattended, or of which that cannot be known.
 #[derive(Debug, Clone)]
 pub(super) enum Risk {
@@ -18,9 +21,16 @@ pub(super) enum Risk {
     Child {
         name: String,
         span: Span,
-        /// Otherwise it exists and cannot be read.
-        missing: bool,
+        fault: Fault,
     },
+}
+
+/// Why the paths of a child are unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fault {
+    Missing,
+    Invalid,
+    Ambiguous,
 }
 
 #[derive(Debug, Clone)]
@@ -76,7 +86,7 @@ pub(super) fn of_agent(agents: &[Agent], agent: &Agent, attached: &Attached<'_>)
         .zip(resolver.named)
         .filter(|(_, named)| !named)
     {
-        at_start.run(agents, child, child.span, EdgeKind::Inside);
+        at_start.run(agents, &[child], child.span, EdgeKind::Inside);
     }
     all.insert(0, at_start);
     all
@@ -92,12 +102,8 @@ impl<'a> Resolver<'a> {
             Work::Child(name) => {
                 let children = self.name(name);
                 if children.is_empty() {
-                    let (name, missing) = (name.clone(), true);
-                    calls.risks.push(Risk::Child {
-                        name,
-                        span,
-                        missing,
-                    });
+                    let (name, fault) = (name.clone(), Fault::Missing);
+                    calls.risks.push(Risk::Child { name, span, fault });
                 }
                 children
             }
@@ -122,14 +128,12 @@ impl<'a> Resolver<'a> {
                 }
             }
         };
-        for child in children {
-            calls.run(self.agents, child, span, kind);
-        }
+        calls.run(self.agents, &children, span, kind);
     }
 
     fn name(&mut self, name: &str) -> Vec<&'a Child> {
         let mut children = Vec::new();
-        for &position in self.by_name.find(name) {
+        for &position in self.by_name.find(name).iter().take(MOST_CANDIDATES + 1) {
             self.named
                 .get_mut(position)
                 .into_iter()
@@ -141,19 +145,28 @@ impl<'a> Resolver<'a> {
 }
 
 impl Calls {
-    fn run(&mut self, agents: &[Agent], child: &Child, span: Span, kind: EdgeKind) {
-        let missing = child.agents.is_empty();
-        let unreadable = |&position: &usize| agents.get(position).is_none_or(Agent::is_unreadable);
-        if missing || child.agents.iter().any(unreadable) {
-            let name = child.name.clone();
-            self.risks.push(Risk::Child {
-                name,
-                span,
-                missing,
-            });
-        }
-        self.children
-            .extend(child.agents.iter().map(|&position| (position, kind)));
+    /// Runs the children that one name may mean.
+    fn run(&mut self, agents: &[Agent], children: &[&Child], span: Span, kind: EdgeKind) {
+        let Some(first) = children.first() else {
+            return;
+        };
+        let candidates = || children.iter().flat_map(|child| &child.agents).copied();
+        let is_unreadable = |position: usize| agents.get(position).is_none_or(Agent::is_unreadable);
+        let fault =
+            if children.len() > MOST_CANDIDATES || candidates().nth(MOST_CANDIDATES).is_some() {
+                Some(Fault::Ambiguous)
+            } else {
+                self.children
+                    .extend(candidates().map(|position| (position, kind)));
+                let is_missing = children.iter().any(|child| child.agents.is_empty());
+                candidates()
+                    .any(is_unreadable)
+                    .then_some(Fault::Invalid)
+                    .or(is_missing.then_some(Fault::Missing))
+            };
+        let name = first.name.clone();
+        self.risks
+            .extend(fault.map(|fault| Risk::Child { name, span, fault }));
     }
 }
 

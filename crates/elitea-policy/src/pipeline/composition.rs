@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::analysis::Analysis;
+use super::calls::MOST_CANDIDATES;
 use super::{Finding, code, shown};
 use crate::document::Span;
 
@@ -56,7 +57,10 @@ fn child_pipelines<'a>(
         let at_nodes = agent.steps().iter().zip(calls.iter().skip(1));
         let at_nodes = at_nodes
             .flat_map(|(step, calls)| calls.children.iter().map(|&(child, _)| (child, step.span)));
-        let attached = agent.children.iter();
+        let attached = agent
+            .children
+            .iter()
+            .filter(|child| child.agents.len() <= MOST_CANDIDATES);
         at_nodes
             .chain(attached.flat_map(|child| child.agents.iter().map(|&agent| (agent, child.span))))
     });

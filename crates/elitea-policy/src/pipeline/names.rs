@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use crate::guardrail::find_secrets;
+
 /// The legacy runtime's spelling of every name, and the current runtime's of an unusual one.
 pub(super) fn clean(name: &str) -> Cow<'_, str> {
     let kept = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
@@ -32,17 +34,25 @@ fn loose(name: &str) -> String {
 /// A name as messages quote it: on one line, and cut where it would drown the message.
 pub fn shown(name: &str) -> String {
     const LONGEST: usize = 200;
+    let mut kept = name.floor_char_boundary(LONGEST);
+    if kept < name.len() {
+        // A secret that was cut in two could no longer be recognised and masked.
+        let (head, _) = name.split_at(name.floor_char_boundary(4 * LONGEST));
+        let secrets = find_secrets(head).into_iter().map(|(range, _)| range);
+        let cut = secrets.filter(|range| range.contains(&kept));
+        kept = cut.map(|range| range.start).min().unwrap_or(kept);
+    }
+    let (head, dropped) = name.split_at(kept);
     let mut text = String::new();
-    for (count, c) in name.chars().enumerate() {
-        if count == LONGEST {
-            text.push_str("...");
-            break;
-        }
+    for c in head.chars() {
         if c.is_control() {
             text.extend(c.escape_debug());
         } else {
             text.push(c);
         }
+    }
+    if !dropped.is_empty() {
+        text.push_str("...");
     }
     text
 }

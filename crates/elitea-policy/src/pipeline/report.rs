@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::analysis::Analysis;
-use super::calls::{Risk, Unchecked};
+use super::calls::{Fault, Risk, Unchecked};
 use super::model::Role;
 use super::run_graph::{Place, RunGraph};
 use super::{Finding, Severity, Visit, code, shown};
@@ -148,7 +148,7 @@ impl<'a> Report<'a> {
                 (way < Way::Approved).then(|| Severity::error_if(required && unapproved))
             }
             Risk::Unchecked(_) => (own && way <= Way::OnlyRejected).then_some(Severity::Warning),
-            Risk::Child { missing, .. } if required && (unapproved || !missing) => {
+            Risk::Child { fault, .. } if required && (unapproved || *fault != Fault::Missing) => {
                 Some(Severity::Error)
             }
             Risk::Child { .. } => own.then_some(Severity::Warning),
@@ -197,7 +197,7 @@ impl Reach<'_> {
         let (code, reason, message, help) = match risk {
             Risk::Send { tool, category, .. } => self.send(&shown(tool), category.as_str()),
             Risk::Unchecked(unchecked) => self.unchecked(unchecked),
-            Risk::Child { name, missing, .. } => self.child(&shown(name), *missing),
+            Risk::Child { name, fault, .. } => self.child(&shown(name), *fault),
         };
         let mut finding = Finding::new(code, severity, self.span, message).helped(help);
         finding.reason = reason;
@@ -291,15 +291,19 @@ impl Reach<'_> {
         (code::UNCHECKED_SENDER, Some(reason), message, help)
     }
 
-    fn child(&self, name: &str, missing: bool) -> Wording {
-        let (reason, state, help) = if missing {
-            (
+    fn child(&self, name: &str, fault: Fault) -> Wording {
+        let (reason, state, help) = match fault {
+            Fault::Missing => (
                 "missing",
                 "is missing",
                 "add the child's file to the checked paths, or put a hitl node before its caller",
-            )
-        } else {
-            ("invalid", "cannot be read", "fix the errors in the child")
+            ),
+            Fault::Invalid => ("invalid", "cannot be read", "fix the errors in the child"),
+            Fault::Ambiguous => (
+                "ambiguous",
+                "has too many namesakes",
+                "name its version, or check fewer files together",
+            ),
         };
         let tier = self.place.tier;
         let rule = if self.required {

@@ -62,6 +62,11 @@ impl<'a> RunGraph<'a> {
         self.places.get(vertex).copied()
     }
 
+    pub(super) fn is_in_root(&self, vertex: usize) -> bool {
+        let agent = |vertex| self.place(vertex).map(|place| place.agent);
+        agent(vertex) == agent(START)
+    }
+
     pub(super) fn has_risks(&self) -> bool {
         self.places.iter().any(|place| !place.risks.is_empty())
     }

@@ -195,3 +195,17 @@ fn a_child_that_sends_for_each_item_is_a_loop() {
     let root = with(yaml(&nodes, "interrupt_before: [a]"), vec![sender()]);
     assert_eq!(summary(&root), ["warning SEND_IN_LOOP a>w>a>send"]);
 }
+
+#[test]
+fn a_childs_own_warnings_are_not_repeated_in_its_parent() {
+    let nodes = [
+        "{id: a, type: hitl, routes: {approve: each, reject: send}}",
+        "{id: each, type: loop, tool: send_message}",
+        SEND,
+    ];
+    assert_eq!(summary(&spec(yaml(&nodes, ""))).len(), 2);
+    assert_eq!(
+        summary(&with(calls("c"), vec![child("c", yaml(&nodes, ""))])),
+        CLEAN
+    );
+}
