@@ -1,6 +1,7 @@
 //! Timing and reporting for the Rust benchmarks.
 
 pub mod decisions;
+pub mod secrets;
 pub mod text;
 pub mod tickets;
 

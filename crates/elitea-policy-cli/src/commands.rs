@@ -5,6 +5,7 @@ mod decide;
 mod diff;
 mod graph;
 mod init;
+mod scan;
 mod test;
 
 use crate::{Failure, Outcome};
@@ -17,6 +18,8 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Decide one tool call, and list every rule that bears on it
     Decide(decide::Decide),
+    /// Stream text through the guardrails to standard output; exit 1 if it is blocked
+    Scan(scan::Scan),
     /// Run a policy's tests
     Test(test::Test),
     /// Say what a change of policy loosens; exit 1 if it loosens anything
@@ -31,6 +34,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Decide(command) => command.run(),
+            Self::Scan(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Diff(command) => command.run(),
             Self::Graph(command) => command.run(),

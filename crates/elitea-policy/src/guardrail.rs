@@ -47,7 +47,7 @@ pub use mask::MARKER_PREFIX;
 pub use piece::{Piece, PieceKind};
 pub use remote::{Answer, Batch, Call, Finding, Span};
 pub use report::Report;
-pub use secrets::{find_secrets, mask_secrets, mask_secrets_in_arguments};
+pub use secrets::{find_secrets, mask_secrets, mask_secrets_in_arguments, secrets_masker};
 pub use spec::{
     Action, Categories, Content, DetectorSpec, DetectorType, EntrySpec, FailMode, SecretRule,
     Settings, Slot, Stage,

@@ -155,6 +155,11 @@ impl Report {
         self.refused.as_deref()
     }
 
+    /// Whether no detector found anything, failed or called a classifier.
+    pub fn is_clean(&self) -> bool {
+        self.tallies.0.is_empty()
+    }
+
     /// One verdict for each detector that ran, in order.
     pub fn verdicts(&self) -> Vec<Verdict> {
         let clean = Tally::default();

@@ -41,6 +41,11 @@ pub fn mask_secrets_in_arguments(arguments: &str) -> Cow<'_, str> {
     MASK_ALL.check_as(PieceKind::Arguments, arguments).text
 }
 
+/// The guardrail that masks every kind of secret, and does nothing else.
+pub fn secrets_masker() -> &'static Guardrail {
+    &MASK_ALL
+}
+
 #[expect(clippy::expect_used, reason = "a constant entry, which the tests use")]
 static MASK_ALL: LazyLock<Guardrail> = LazyLock::new(|| {
     let entry =

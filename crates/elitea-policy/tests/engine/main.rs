@@ -14,6 +14,7 @@ mod disclosure;
 mod document;
 mod egress;
 mod grounding;
+mod guardrail;
 mod pipeline;
 mod policy;
 mod re2;

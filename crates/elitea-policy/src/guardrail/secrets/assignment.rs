@@ -1,6 +1,6 @@
 //! The rules that find a secret by the key in front of it.
 
-use super::cursor::{Cursor, Read, Stop, is_base64, is_quote, is_word, require, strip_end};
+use super::cursor::{Cursor, Read, is_base64, is_quote, is_word, require, strip_end};
 use super::password::{self, BareValue, ends_bare_value};
 use super::rules::RULES;
 use super::tail::Tail;
@@ -65,27 +65,29 @@ fn quote(cursor: &mut Cursor<'_>) -> Read<Option<(u8, usize)>> {
     Ok(quote)
 }
 
-/// Tried at `ss_key`.
+pub(super) fn is_in_secret_access_key(cursor: &Cursor<'_>) -> bool {
+    let before = strip_end(cursor.before(), "acce").unwrap_or_default();
+    let words = ["secret", "secret_", "secret-", "secret "];
+    words.iter().any(|word| strip_end(before, word).is_some())
+}
+
 pub(super) fn aws_secret_access_key(cursor: &mut Cursor<'_>) -> Read<Tail> {
-    let before = strip_end(cursor.before(), "acce").ok_or(Stop::NoMatch)?;
-    let before = ["_", "-", " "]
-        .iter()
-        .find_map(|gap| strip_end(before, gap))
-        .unwrap_or(before);
-    strip_end(before, "secret").ok_or(Stop::NoMatch)?;
     sign(cursor)?;
     let value = cursor.run(JUDGED_BYTES, is_base64)?;
     require(value.len() >= 40 && !value.ends_with(b"EXAMPLEKEY"))?;
     Ok(Tail::Run(is_base64))
 }
 
-/// Tried at `ssword`, `sswd` or `pwd`.
+pub(super) fn is_in_password(cursor: &Cursor<'_>) -> bool {
+    matches!(cursor.rest(), [b'p' | b'P', ..]) || strip_end(cursor.before(), "pa").is_some()
+}
+
 pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     let word = cursor.since(cursor.start);
     let is_pwd = word.len() == 3;
-    let before = strip_end(cursor.before(), if is_pwd { "" } else { "pa" }).ok_or(Stop::NoMatch)?;
+    let before = strip_end(cursor.before(), if is_pwd { "" } else { "pa" }).unwrap_or_default();
     // `/etc/passwd:` starts a line of grep's output, and `NOPASSWD:` one of sudo's rules.
-    require(!before.ends_with(b"/") && !(word == b"SSWD" && before.ends_with(b"NO")))?;
+    require(!(before.ends_with(b"/") || word == b"SSWD" && before.ends_with(b"NO")))?;
     let sign = sign(cursor)?;
     // The shell's `PWD` is a folder.
     require(!(is_pwd && cursor.peek(0)? == Some(b'/')))?;

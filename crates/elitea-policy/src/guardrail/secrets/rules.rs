@@ -13,78 +13,39 @@ pub(super) struct Rule {
     pub(super) any_case: bool,
     /// One of the filter's eight bits. Rules that share one should not, mixed, spell common text.
     pub(super) lane: u8,
-    rest: fn(&mut Cursor<'_>) -> Read<Tail>,
+    /// Asked first, so that a stream holds nothing back where the text before rules a secret out.
+    may_start: fn(&Cursor<'_>) -> bool,
+    rest: Rest,
 }
 
-const fn rule(
-    lane: u8,
-    prefixes: &'static [&'static str],
-    rest: fn(&mut Cursor<'_>) -> Read<Tail>,
-) -> Rule {
+type Rest = fn(&mut Cursor<'_>) -> Read<Tail>;
+
+const fn word(lane: u8, prefixes: &'static [&'static str], rest: Rest) -> Rule {
     Rule {
         prefixes,
         any_case: false,
         lane,
+        may_start: |at| at.is_at_word_start(),
         rest,
     }
 }
 
-/// In the order of [`SecretRule`](crate::guardrail::SecretRule). The rules that mask only a value
-/// are tried within their key, at its rarest letters, and look back for the others.
-pub(super) const RULES: [Rule; 15] = [
-    rule(
-        0,
-        &["AKIA", "ASIA", "ABIA", "ACCA", "A3T"],
-        aws_access_key_id,
-    ),
-    Rule {
-        any_case: true,
-        ..rule(
-            1,
-            &["sskey", "ss_key", "ss-key", "ss key"],
-            assignment::aws_secret_access_key,
-        )
-    },
-    rule(2, &["-----BEGIN"], private_key),
-    rule(3, &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], |at| {
-        token(at, 36, is_alphanumeric)
-    }),
-    rule(2, &["github_pat_"], |at| token(at, 82, is_word)),
-    rule(3, &["glpat-", "gldt-", "glptt-", "glrt-"], |at| {
-        token(at, 20, is_base64url)
-    }),
-    rule(
-        4,
-        &["xoxa-", "xoxb-", "xoxp-", "xoxo-", "xoxs-", "xoxr-"],
-        |at| token(at, 10, |byte| is_alphanumeric(byte) || byte == b'-'),
-    ),
-    rule(
-        2,
-        &["https://hooks.slack.com", r"https:\/\/hooks.slack.com"],
-        slack_webhook,
-    ),
-    rule(4, &["eyJ"], |at| {
-        require(at.is_at_word_start()).map(|()| Tail::Jwt(0, 3))
-    }),
-    rule(5, &["sk-"], openai_api_key),
-    rule(5, &["sk-ant-"], |at| token(at, 20, is_base64url)),
-    rule(0, &["AIza"], |at| token(at, 35, is_base64url)),
-    rule(
-        6,
-        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
-        |at| token(at, 16, is_alphanumeric),
-    ),
-    rule(5, &["://", r":\/\/"], connection_string_password),
-    Rule {
-        any_case: true,
-        ..rule(7, &["ssword", "sswd", "pwd"], assignment::password)
-    },
-];
-
 impl Rule {
+    const fn after(self, may_start: fn(&Cursor<'_>) -> bool) -> Self {
+        Self { may_start, ..self }
+    }
+
+    const fn in_any_case(self) -> Self {
+        Self {
+            any_case: true,
+            ..self
+        }
+    }
+
     /// Reads as far as it takes to decide, and leaves `cursor.start` at the first byte to mask.
     #[inline]
     pub(super) fn read(&self, cursor: &mut Cursor<'_>) -> Read<Tail> {
+        require((self.may_start)(cursor))?;
         let fold = |byte: u8| {
             if self.any_case {
                 byte.to_ascii_lowercase()
@@ -101,9 +62,57 @@ impl Rule {
     }
 }
 
+/// In the order of [`SecretRule`](crate::guardrail::SecretRule). The rules that mask only a value
+/// are tried within their key, at its rarest letters, and look back for the others.
+pub(super) const RULES: [Rule; 15] = [
+    word(
+        0,
+        &["AKIA", "ASIA", "ABIA", "ACCA", "A3T"],
+        aws_access_key_id,
+    ),
+    word(
+        1,
+        &["sskey", "ss_key", "ss-key", "ss key"],
+        assignment::aws_secret_access_key,
+    )
+    .after(assignment::is_in_secret_access_key)
+    .in_any_case(),
+    word(2, &["-----BEGIN"], private_key).after(|_| true),
+    word(3, &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], |at| {
+        token(at, 36, is_alphanumeric)
+    }),
+    word(2, &["github_pat_"], |at| token(at, 82, is_word)),
+    word(3, &["glpat-", "gldt-", "glptt-", "glrt-"], |at| {
+        token(at, 20, is_base64url)
+    }),
+    word(
+        4,
+        &["xoxa-", "xoxb-", "xoxp-", "xoxo-", "xoxs-", "xoxr-"],
+        |at| token(at, 10, |byte| is_alphanumeric(byte) || byte == b'-'),
+    ),
+    word(
+        2,
+        &["https://hooks.slack.com", r"https:\/\/hooks.slack.com"],
+        slack_webhook,
+    )
+    .after(|_| true),
+    word(4, &["eyJ"], |_| Ok(Tail::Jwt(0, 3))),
+    word(5, &["sk-"], openai_api_key),
+    word(5, &["sk-ant-"], |at| token(at, 20, is_base64url)),
+    word(0, &["AIza"], |at| token(at, 35, is_base64url)),
+    word(
+        6,
+        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
+        |at| token(at, 16, is_alphanumeric),
+    ),
+    word(5, &["://", r":\/\/"], connection_string_password).after(is_after_scheme),
+    word(7, &["ssword", "sswd", "pwd"], assignment::password)
+        .after(assignment::is_in_password)
+        .in_any_case(),
+];
+
 /// At least `least` bytes of `class`. There is no most, as issuers make their tokens longer.
 fn token(cursor: &mut Cursor<'_>, least: usize, class: Class) -> Read<Tail> {
-    require(cursor.is_at_word_start())?;
     let body = cursor.run(least, class)?;
     let is_placeholder = matches!(body.split_at_checked(4), Some((word, [b'-' | b'_', ..]))
         if word.eq_ignore_ascii_case(b"your"));
@@ -112,7 +121,6 @@ fn token(cursor: &mut Cursor<'_>, least: usize, class: Class) -> Read<Tail> {
 }
 
 fn aws_access_key_id(cursor: &mut Cursor<'_>) -> Read<Tail> {
-    require(cursor.is_at_word_start())?;
     if cursor.since(cursor.start) == b"A3T" {
         require(cursor.eat_if(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())?)?;
     }
@@ -159,13 +167,14 @@ fn openai_api_key(cursor: &mut Cursor<'_>) -> Read<Tail> {
     token(cursor, 20, is_alphanumeric).map(|_| Tail::Run(is_base64url))
 }
 
+fn is_after_scheme(cursor: &Cursor<'_>) -> bool {
+    matches!(cursor.before(), &[.., a, b] if (is_base64url(a) || b"+.".contains(&a)) && is_alphanumeric(b))
+}
+
 fn connection_string_password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     // Registries and databases take whole access tokens as passwords.
     const LONGEST_PASSWORD: usize = 2048;
     let ends = |byte: u8| byte.is_ascii_whitespace() || is_quote(byte) || byte == b'/';
-    require(
-        matches!(cursor.before(), [.., a, b] if is_base64url(*a) | b"+.".contains(a) && is_alphanumeric(*b)),
-    )?;
     cursor.value(100, |byte| ends(byte) || byte == b':')?;
     require(cursor.eat(":")?)?;
     cursor.start = cursor.at;
