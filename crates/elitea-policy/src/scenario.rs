@@ -22,6 +22,7 @@ mod expect;
 mod file;
 mod gateway;
 mod guardrails;
+mod run;
 mod world;
 
 use serde::{Deserialize, Serialize};

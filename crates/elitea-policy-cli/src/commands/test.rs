@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use elitea_policy::guardrail::{mask_secrets, mask_secrets_in_arguments};
 use elitea_policy::scenario::{CaseReport, TestReport};
 use elitea_policy::{Refusal, document};
-use elitea_policy_lint::mask_secrets;
+
 use serde::Serialize;
 
 use crate::policy_file::{PolicyOption, absolute, read_up_to, slashed};
@@ -64,7 +65,10 @@ impl Test {
         };
         match self.format {
             Format::Text => terminal::print_with(|out| summary.write(out)),
-            Format::Json => terminal::print_json(&summary),
+            Format::Json => {
+                let json = format!("{:#}\n", serde_json::json!(summary));
+                terminal::print(&mask_secrets_in_arguments(&json))
+            }
         }?;
         Ok(if summary.failed == 0 {
             Outcome::Passed

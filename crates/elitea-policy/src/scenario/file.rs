@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::world::{Action, Outcome, World};
-use super::{MAX_STEPS, calls, control, gateway, guardrails};
+use super::{MAX_STEPS, calls, control, gateway, guardrails, run};
 use crate::SettingError;
 
 pub(super) type Fields = Map<String, Value>;
@@ -79,6 +79,28 @@ case_with_actions! {
     grounding: calls::Grounding,
     /// Wraps a tool result for the model.
     envelope: calls::Envelope,
+    /// Starts the run that later steps belong to.
+    start_run: run::StartRun,
+    /// Adds an agent, pipeline or LLM node to the run.
+    delegate: run::Delegate,
+    /// The run is about to call a model.
+    before_model: run::BeforeModel,
+    /// The model has replied.
+    after_model: run::AfterModel,
+    /// The run is about to call a tool.
+    before_tool: run::BeforeTool,
+    /// The run reaches a pause that is no tool call.
+    wait: run::WaitFor,
+    /// A person decides a pause.
+    resume: run::Resume,
+    /// The tool has returned.
+    after_tool: run::AfterTool,
+    /// An agent gives its final answer.
+    finish: run::Finish,
+    /// Saves the run and restores it, as another process would.
+    restart: run::Restart,
+    /// Looks at the run.
+    status: run::Status,
     /// Counts a model call under the rate limits.
     throttle: gateway::Throttle,
     /// Asks whether a host may be called.

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::file::Case;
+use super::run::Host;
 
 use crate::arguments::{Arguments, JsonError};
 use crate::suspension::Suspension;
@@ -18,6 +19,7 @@ const LONGEST_CASE_SECONDS: f64 = 1e9;
 pub(super) struct World {
     pub(super) policy: Policy,
     pub(super) now: Timestamp,
+    pub(super) host: Option<Host>,
     pub(super) counters: Counters,
     pub(super) suspensions: Vec<Suspension>,
 }
@@ -58,6 +60,7 @@ impl World {
         Self {
             policy,
             now: Timestamp::UNIX_EPOCH + START,
+            host: None,
             counters: Counters::default(),
             suspensions: Vec::new(),
         }

@@ -152,3 +152,23 @@ fn a_file_as_windows_saves_it_gives_the_same_report() {
         Policy::default().test(&clean)
     );
 }
+
+#[test]
+fn a_step_that_builds_on_one_that_went_otherwise_fails_the_case() {
+    let start =
+        "steps:\n- start_run: {tier: low}\n- before_tool: {toolkit: slack, tool: send_message}";
+    assert_eq!(
+        failures(&format!(
+            "{start}\n- {{resume: {{action: approve}}, expect: {{kind: proceed}}}}"
+        )),
+        [r#"6:5: the call "call-1" did not pause"#]
+    );
+    assert!(failures("status: {}\nexpect: {pending: []}")[0].contains("begin with `start_run`"));
+    let mistyped = refusal(&file(
+        "start_run: {tier: low, orgin: schedule}\nexpect: {error: null}",
+    ));
+    assert!(
+        mistyped.starts_with("line 3, column 26") && mistyped.contains("`origin`"),
+        "{mistyped}"
+    );
+}
