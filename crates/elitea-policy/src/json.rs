@@ -11,7 +11,7 @@ pub(crate) use decimal::Decimal;
 pub use writer::CanonicalWriter;
 pub(crate) use writer::Numbers;
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::Refusal;
 
@@ -132,13 +132,13 @@ pub(crate) struct Document<'a> {
     unescaped: String,
     tokens: Vec<Token>,
     has_long_numbers: bool,
-    pub(crate) phase: Cell<Phase>,
+    /// A [`Phase`]. It is atomic only so that a document can be held across an `await`.
+    phase: AtomicU8,
 }
 
 /// How far a schema's validator has come with a document.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) enum Phase {
-    #[default]
     Deciding,
     SeekingFault,
     FaultFound,
@@ -160,7 +160,7 @@ impl<'a> Document<'a> {
                 end: characters.len() as u32,
             }],
             has_long_numbers: false,
-            phase: Cell::default(),
+            phase: AtomicU8::default(),
         }
     }
 
@@ -224,8 +224,13 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    pub(crate) fn phase(self) -> &'a Cell<Phase> {
-        &self.document.phase
+    pub(crate) fn is_in(self, phase: Phase) -> bool {
+        self.document.phase.load(Ordering::Relaxed) == phase as u8
+    }
+
+    /// Moves the whole document to `phase`.
+    pub(crate) fn enter(self, phase: Phase) {
+        self.document.phase.store(phase as u8, Ordering::Relaxed);
     }
 
     /// What tells this node from every other that is alive.

@@ -187,9 +187,9 @@ impl Schema {
         if self.admits(document) {
             return None;
         }
-        document.phase.set(Phase::SeekingFault);
+        document.root().enter(Phase::SeekingFault);
         let fault = self.0.validator.validate(document.root());
-        document.phase.set(Phase::Deciding);
+        document.root().enter(Phase::Deciding);
         match fault {
             Ok(()) => self.0.bounds.undecidable(document),
             Err(error) => Some(Mismatch {

@@ -36,7 +36,7 @@ impl view::Json for Tokens {
 /// it is settled before any is built. So from the first one on, containers stay shut.
 #[inline]
 fn opens(node: Node<'_>, kind: Kind) -> bool {
-    node.kind() == kind && node.phase().get() != Phase::FaultFound
+    node.kind() == kind && !node.is_in(Phase::FaultFound)
 }
 
 impl<'a> view::Node<'a, Tokens> for Node<'a> {
@@ -122,8 +122,8 @@ impl<'a> view::Node<'a, Tokens> for Node<'a> {
 
     /// Only errors ask for this, and they never show it, so a container is not copied.
     fn to_value(&self) -> Cow<'a, Value> {
-        if self.phase().get() == Phase::SeekingFault {
-            self.phase().set(Phase::FaultFound);
+        if self.is_in(Phase::SeekingFault) {
+            self.enter(Phase::FaultFound);
         }
         Cow::Owned(match self.json_type() {
             JsonType::Object => Value::Object(serde_json::Map::new()),
