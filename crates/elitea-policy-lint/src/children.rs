@@ -40,7 +40,7 @@ impl<'a> Directory<'a> {
                 span: reference.span,
                 agents: self.find(parent, &reference.wanted),
             }));
-        agent.add_named_children(|name| {
+        agent.add_named_children(parent, |name| {
             let name = name.to_owned();
             self.find(
                 parent,

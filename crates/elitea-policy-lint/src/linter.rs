@@ -30,6 +30,8 @@ pub struct Chart {
     pub name: String,
     /// Its version.
     pub version: String,
+    /// Whether other files can add to what it marks.
+    pub may_have_children: bool,
     /// The flowchart.
     pub mermaid: String,
 }
@@ -136,6 +138,7 @@ impl Linter {
             Some(Chart {
                 mermaid: analysis.mermaid(position, &mask_secrets)?,
                 name: mask_secrets(&agent.name),
+                may_have_children: agent.may_have_children(),
                 version: mask_secrets(version.as_deref().unwrap_or("base")),
             })
         };

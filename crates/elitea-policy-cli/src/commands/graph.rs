@@ -33,23 +33,32 @@ impl Graph {
             tier: self.tier,
         };
         let mut paths = vec![self.file.clone()];
-        paths.extend(self.children.iter().cloned());
-        if self.children.is_empty() {
-            paths.push(PathBuf::from(".").join(&self.file).with_file_name(""));
+        let mut chart = self.draw(&paths, &options)?;
+        if chart.may_have_children {
+            paths.extend(self.children.iter().cloned());
+            if self.children.is_empty() {
+                paths.push(PathBuf::from(".").join(&self.file).with_file_name(""));
+            }
+            chart = self.draw(&paths, &options)?;
         }
+        terminal::print(&chart.mermaid)?;
+        Ok(Outcome::Passed)
+    }
+
+    /// The chart of the file, with children from all of `paths`.
+    fn draw(&self, paths: &[PathBuf], options: &CheckOptions) -> Result<Chart, Failure> {
         let mut charts = Vec::new();
-        for group in groups(&paths, &options)? {
+        for group in groups(paths, options)? {
             let linter = group
                 .linter(self.tier)?
                 .map_err(|report| self.nothing_to_draw(&report))?;
             charts.extend(linter.charts(group.read(&linter), &slashed(&self.file)));
         }
         if charts.is_empty() {
-            let report = crate::check_paths(std::slice::from_ref(&self.file), &options);
+            let report = crate::check_paths(paths, options);
             return Err(self.nothing_to_draw(&report.unwrap_or_default()));
         }
-        terminal::print(&self.choose(charts)?.mermaid)?;
-        Ok(Outcome::Passed)
+        self.choose(charts)
     }
 
     fn choose(&self, charts: Vec<Chart>) -> Result<Chart, Failure> {

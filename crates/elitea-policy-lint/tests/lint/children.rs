@@ -138,3 +138,15 @@ fn a_name_that_sixty_five_files_bear_is_not_followed() {
         ["parent.yaml:2:9 error PIPELINE_CHILD_UNREADABLE/ambiguous"]
     );
 }
+
+#[test]
+fn a_toolkit_is_not_taken_for_a_pipeline_of_the_same_name() {
+    let uses_jira =
+        "entry_point: a\nnodes: [{id: a, type: llm, tool_names: {jira: [list_projects]}}]\n";
+    assert_eq!(lines(&lint(&[("jira.yaml", uses_jira)])), CLEAN);
+    let attached = format!("{uses_jira}toolkits: [{{toolkit: jira, type: jira}}]");
+    assert_eq!(
+        in_parent(&[("parent.yaml", &attached), ("jira.yaml", SENDS)]),
+        CLEAN
+    );
+}

@@ -88,8 +88,8 @@ impl PipelineSpec {
             let body = body(&child.yaml).unwrap_or(Body::Unreadable);
             agents.push(agent(&child.name, child.tier, body, &child.toolkits));
         }
-        for agent in &mut agents {
-            agent.add_named_children(|name| by_name.find(name).to_vec());
+        for (position, agent) in agents.iter_mut().enumerate() {
+            agent.add_named_children(position, |name| by_name.find(name).to_vec());
         }
         let attached = unnamed(&agents).into_iter().filter_map(|position| {
             Some(Child {

@@ -70,9 +70,15 @@ impl Agent {
         }
     }
 
+    /// Whether other agents can bear on its findings.
+    pub fn may_have_children(&self) -> bool {
+        let mut named = self.pipeline().into_iter().flat_map(Pipeline::child_names);
+        !self.children.is_empty() || named.next().is_some()
+    }
+
     /// Adds a child for each name in its nodes that no attached child has, and for which `find`
-    /// gives the position of a saved agent.
-    pub fn add_named_children(&mut self, mut find: impl FnMut(&str) -> Vec<usize>) {
+    /// gives the position of a saved agent. `own_position` is this agent's.
+    pub fn add_named_children(&mut self, own_position: usize, find: impl Fn(&str) -> Vec<usize>) {
         let Body::Pipeline(pipeline) = &self.body else {
             return;
         };
@@ -81,12 +87,19 @@ impl Agent {
             .iter()
             .map(|child| child.name.as_str())
             .collect();
-        for name in pipeline.child_names().collect::<BTreeSet<_>>() {
-            let agents = if attached.find(name).is_empty() {
-                find(name)
-            } else {
-                Vec::new()
-            };
+        let toolkits: NameIndex = self
+            .toolkits
+            .iter()
+            .map(|toolkit| toolkit.name.as_str())
+            .collect();
+        for (name, is_child) in pipeline.child_names().collect::<BTreeSet<_>>() {
+            // A pipeline is often named after the toolkit or the tool that it uses.
+            let is_toolkit = !is_child && !toolkits.find(name).is_empty();
+            if is_toolkit || !attached.find(name).is_empty() {
+                continue;
+            }
+            let mut agents = find(name);
+            agents.retain(|&position| is_child || position != own_position);
             if !agents.is_empty() {
                 let (name, span) = (name.to_owned(), Span::default());
                 self.children.push(Child { name, span, agents });

@@ -121,16 +121,18 @@ impl Pipeline {
         &self.findings
     }
 
-    /// Every name by which a node may mean a saved agent or pipeline.
-    pub(super) fn child_names(&self) -> impl Iterator<Item = &str> {
+    /// Every name by which a node may mean a saved agent or pipeline, and whether it must.
+    pub(super) fn child_names(&self) -> impl Iterator<Item = (&str, bool)> {
         let work = self.steps.iter().flat_map(|step| &step.work);
         work.filter_map(|work| match work {
-            Work::Child(name) | Work::Offered(name) | Work::Withheld(name) => Some(name.as_str()),
-            Work::Tool {
+            Work::Child(name) => Some((name.as_str(), true)),
+            Work::Offered(name)
+            | Work::Withheld(name)
+            | Work::Tool {
                 toolkit: None,
-                tool,
+                tool: name,
                 ..
-            } => Some(tool.as_str()),
+            } => Some((name.as_str(), false)),
             Work::Tool { .. } | Work::Http => None,
         })
     }
