@@ -10,4 +10,5 @@ mod commands;
 mod conformance;
 mod formats;
 mod manual;
+mod review;
 mod support;
