@@ -21,6 +21,14 @@ pub(crate) enum Format {
     Github,
 }
 
+/// The `--format` of a command that has no findings to print.
+#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
 impl Format {
     pub(crate) fn print(self, report: &Report) -> Result<(), Failure> {
         match self {

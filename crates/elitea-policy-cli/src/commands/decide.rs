@@ -7,6 +7,7 @@ use elitea_policy::approval::{Call, Decision, Ground};
 use elitea_policy::tools::{CategorySource, ToolRef};
 use serde::Serialize;
 
+use crate::format::TextOrJson;
 use crate::policy_file::{PolicyOption, slashed, tier_parser};
 use crate::terminal::{self, escape};
 use crate::{Failure, Outcome};
@@ -36,14 +37,7 @@ pub(crate) struct Decide {
     direct: bool,
     /// How to print the decision
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
+    format: TextOrJson,
 }
 
 #[derive(Serialize)]
@@ -81,13 +75,13 @@ impl Decide {
             ..Call::of(tool, self.tier)
         });
         match self.format {
-            Format::Json => terminal::print_json(&Answer {
+            TextOrJson::Json => terminal::print_json(&Answer {
                 decision: &explanation.decision,
                 category_source: explanation.category_source,
                 grounds: &explanation.grounds,
                 policy: file.as_deref(),
             }),
-            Format::Text => terminal::print_with(|out| {
+            TextOrJson::Text => terminal::print_with(|out| {
                 for line in explanation.to_string().lines() {
                     writeln!(out, "{}", escape(line))?;
                 }

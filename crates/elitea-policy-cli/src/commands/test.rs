@@ -10,6 +10,7 @@ use elitea_policy::{Refusal, document};
 
 use serde::Serialize;
 
+use crate::format::TextOrJson;
 use crate::policy_file::{PolicyOption, absolute, read_up_to, slashed};
 use crate::terminal::{self, escape};
 use crate::{Failure, Outcome, walk};
@@ -26,14 +27,7 @@ pub(crate) struct Test {
     policy: PolicyOption,
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
+    format: TextOrJson,
 }
 
 #[derive(Serialize)]
@@ -64,8 +58,8 @@ impl Test {
             files,
         };
         match self.format {
-            Format::Text => terminal::print_with(|out| summary.write(out)),
-            Format::Json => {
+            TextOrJson::Text => terminal::print_with(|out| summary.write(out)),
+            TextOrJson::Json => {
                 let json = format!("{:#}\n", serde_json::json!(summary));
                 terminal::print(&mask_secrets_in_arguments(&json))
             }

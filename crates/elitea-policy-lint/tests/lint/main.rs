@@ -1,9 +1,5 @@
 //! The linter, tested through its public interface.
-#![expect(
-    clippy::unwrap_used,
-    clippy::indexing_slicing,
-    reason = "a test fails by panicking"
-)]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod archives;
 mod children;

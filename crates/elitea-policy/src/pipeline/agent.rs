@@ -87,11 +87,11 @@ impl Agent {
             .iter()
             .map(|child| child.name.as_str())
             .collect();
-        let toolkits: NameIndex = self
+        let typed = self
             .toolkits
             .iter()
-            .map(|toolkit| toolkit.name.as_str())
-            .collect();
+            .filter(|toolkit| toolkit.toolkit_type.is_some());
+        let toolkits: NameIndex = typed.map(|toolkit| toolkit.name.as_str()).collect();
         for (name, is_child) in pipeline.child_names().collect::<BTreeSet<_>>() {
             // A pipeline is often named after the toolkit or the tool that it uses.
             let is_toolkit = !is_child && !toolkits.find(name).is_empty();
