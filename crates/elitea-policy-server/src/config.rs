@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use elitea_policy::access::RunTokenKey;
 use elitea_policy::{Policy, document};
+use elitea_policy_gateway::ProviderConfig;
 use elitea_policy_store::Store;
 use serde::Deserialize;
 
@@ -73,6 +74,60 @@ pub(crate) struct Config {
         value_name = "KEY"
     )]
     run_token_key: Option<String>,
+    /// A model provider's base, such as `https://api.openai.com/v1`; clients use `http://ADDR/llm/v1`
+    #[arg(long, env = "ELITEA_POLICY_UPSTREAM", value_name = "URL")]
+    upstream: Option<String>,
+    /// The secret, by default an environment variable, that holds that provider's key
+    #[arg(long, env = "ELITEA_POLICY_UPSTREAM_KEY_SECRET", value_name = "NAME")]
+    upstream_key_secret: Option<String>,
+    #[arg(skip)]
+    gateway: elitea_policy_gateway::Config,
+}
+
+/// The flags of `gateway`.
+#[derive(Args)]
+pub(crate) struct GatewayFlags {
+    /// A YAML file with any of these settings, and with providers and tokens under `gateway`
+    #[arg(long, env = "ELITEA_POLICY_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The policy file
+    #[arg(long, env = "ELITEA_POLICY_FILE", value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The provider's base, such as `https://api.openai.com/v1`
+    #[arg(long, env = "ELITEA_POLICY_UPSTREAM", value_name = "URL")]
+    upstream: Option<String>,
+    /// The secret that holds the provider's key [default: pass on each caller's own]
+    #[arg(long, env = "ELITEA_POLICY_UPSTREAM_KEY_SECRET", value_name = "NAME")]
+    upstream_key_secret: Option<String>,
+    /// Where to listen; clients use `http://ADDR/llm/v1` [default: 127.0.0.1:8080]
+    #[arg(long, env = "ELITEA_POLICY_LISTEN", value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// NATS servers, separated by commas, through which replicas share their rate counters
+    #[arg(
+        long,
+        env = "ELITEA_POLICY_NATS",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    nats: Option<String>,
+    /// A NATS credentials file
+    #[arg(long, env = "ELITEA_POLICY_NATS_CREDENTIALS", value_name = "FILE")]
+    nats_credentials: Option<PathBuf>,
+}
+
+impl From<GatewayFlags> for Config {
+    fn from(flags: GatewayFlags) -> Self {
+        Self {
+            config: flags.config,
+            policy: flags.policy,
+            upstream: flags.upstream,
+            upstream_key_secret: flags.upstream_key_secret,
+            listen: flags.listen,
+            nats: flags.nats,
+            nats_credentials: flags.nats_credentials,
+            ..Self::default()
+        }
+    }
 }
 
 /// The flags of a command that needs only the database.
@@ -111,8 +166,29 @@ impl Config {
             webhook: self.webhook.or(file.webhook),
             webhook_token: self.webhook_token.or(file.webhook_token),
             run_token_key: self.run_token_key.or(file.run_token_key),
+            upstream: self.upstream.or(file.upstream),
+            upstream_key_secret: self.upstream_key_secret.or(file.upstream_key_secret),
+            gateway: elitea_policy_gateway::Config {
+                secrets_dir: file.gateway.secrets_dir.map(beside),
+                ..file.gateway
+            },
             config: self.config,
         })
+    }
+
+    /// The gateway's settings, with `upstream` as the last provider.
+    pub(crate) fn gateway(&self) -> elitea_policy_gateway::Config {
+        let key = self
+            .upstream_key_secret
+            .as_ref()
+            .map(|name| format!("{{{{secret.{name}}}}}"));
+        let upstream = self
+            .upstream
+            .clone()
+            .map(|url| ProviderConfig::upstream(url, key));
+        let mut settings = self.gateway.clone();
+        settings.providers.extend(upstream);
+        settings
     }
 
     pub(crate) fn listen(&self) -> SocketAddr {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod config;
+mod gateway;
 mod nats;
 mod process;
 mod serve;
@@ -21,8 +22,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the control API, on SQLite in the current folder unless told otherwise
+    /// Run the control API and the gateway, on SQLite in the current folder unless told otherwise
     Serve(Box<config::Config>),
+    /// Run the gateway alone, with no database
+    Gateway(config::GatewayFlags),
     /// Create, list and revoke API tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -35,6 +38,7 @@ enum Command {
 async fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(flags) => serve::run(*flags).await,
+        Command::Gateway(flags) => gateway::run(flags.into()).await,
         Command::Token(command) => token::run(command).await,
         Command::Audit(command) => audit::run(command).await,
     };

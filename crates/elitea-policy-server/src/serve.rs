@@ -6,7 +6,7 @@ use anyhow::Result;
 use elitea_policy_control::{Control, Error, Options, Webhook, api};
 
 use crate::config::Config;
-use crate::{nats, process};
+use crate::{gateway, nats, process};
 
 pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
     let config = flags.with_file()?;
@@ -35,8 +35,9 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
         }
     }
 
+    let (proxy, recorder) = gateway::mount(&config.gateway(), &control).await?;
     let unknown = async || Error::new("not_found", "there is no such route");
-    let mut router = api::router(control.clone()).fallback(unknown);
+    let mut router = api::router(control.clone()).merge(proxy).fallback(unknown);
     let metrics = api::metrics_router(control.clone());
     if metrics_listener.is_none() {
         router = router.merge(metrics.clone());
@@ -60,6 +61,7 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
     };
     tokio::try_join!(process::serve(listener, router, stop), serve_metrics)?;
     background.await?;
+    recorder.finish().await?;
     control.store().close().await;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use elitea_policy::access::Role;
 use elitea_policy::approval::ApprovalRule;
 use elitea_policy::breaker::{Override, ToolCall, Trip};
 use elitea_policy::caps::{Cap, RunCaps, Used};
+use elitea_policy::guardrail::Verdict;
 use elitea_policy::ledger::{
     Action, OnApprovalRequired, Origin, Outcome, PauseKind, PausePath, Phase,
 };
@@ -132,6 +133,6 @@ columns! {
     // None of these has a map with keys that are not text, so none fails to serialize.
     |data| serde_json::to_string(data).unwrap_or_default(),
     |json| serde_json::from_str(&json).ok(),
-    ApprovalRule, Override, RunCaps, Spend, ToolCall, Trip, Used, Vec<String>, serde_json::Value,
+    ApprovalRule, Override, RunCaps, Spend, ToolCall, Trip, Used, Verdict, Vec<String>, serde_json::Value,
     Box<serde_json::value::RawValue>
 }

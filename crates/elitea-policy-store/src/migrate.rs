@@ -13,11 +13,18 @@ struct Migration {
     postgres: &'static str,
 }
 
-const MIGRATIONS: &[Migration] = &[Migration {
-    both: include_str!("../migrations/0001_control.sql"),
-    sqlite: include_str!("../migrations/0001_control.sqlite.sql"),
-    postgres: include_str!("../migrations/0001_control.postgres.sql"),
-}];
+const MIGRATIONS: &[Migration] = &[
+    Migration {
+        both: include_str!("../migrations/0001_control.sql"),
+        sqlite: include_str!("../migrations/0001_control.sqlite.sql"),
+        postgres: include_str!("../migrations/0001_control.postgres.sql"),
+    },
+    Migration {
+        both: include_str!("../migrations/0002_gateway.sql"),
+        sqlite: "",
+        postgres: "",
+    },
+];
 
 impl Store {
     pub(crate) async fn migrate(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 use elitea_policy::access::{Permission, Principal};
 use elitea_policy::breaker::ToolCall;
 use elitea_policy::run::{ChainBreak, RecordKind, RecordStatus, StepRecord};
-use elitea_policy_store::{Reader, Step, StoreError};
+use elitea_policy_store::{GatewayRequest, GuardrailVerdict, Reader, Step, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,10 @@ pub struct StepCursor {
 pub struct StepPage {
     /// The records.
     pub steps: Vec<StepRecord>,
+    /// On the first page, the run's calls through the gateway. They are not part of the chain.
+    pub gateway_requests: Vec<GatewayRequest>,
+    /// On the first page, the verdicts on those calls.
+    pub guardrail_verdicts: Vec<GuardrailVerdict>,
 }
 
 impl Control {
@@ -99,9 +103,19 @@ impl Control {
         cursor: StepCursor,
     ) -> Result<StepPage> {
         self.run(caller, project_id, run_id).await?;
-        let stored = self.read().await?.steps(run_id, cursor.after).await?;
+        let mut reader = self.read().await?;
+        let stored = reader.steps(run_id, cursor.after).await?;
         let steps = stored.iter().map(decode).collect::<Result<_>>()?;
-        Ok(StepPage { steps })
+        let mut page = StepPage {
+            steps,
+            gateway_requests: Vec::new(),
+            guardrail_verdicts: Vec::new(),
+        };
+        if cursor.after == 0 {
+            page.gateway_requests = reader.gateway_requests(run_id).await?;
+            page.guardrail_verdicts = reader.guardrail_verdicts(run_id).await?;
+        }
+        Ok(page)
     }
 }
 

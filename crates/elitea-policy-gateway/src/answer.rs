@@ -1,0 +1,127 @@
+//! The way out for an answer that is not a stream.
+
+use bytes::Bytes;
+use elitea_policy::guardrail::PieceKind;
+use elitea_policy::splice::Json;
+use hyper::Response;
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE};
+
+use crate::Denial;
+use crate::body::ReadError;
+use crate::call::Call;
+use crate::client::Reply;
+use crate::provider::clean_answer_headers;
+use crate::route::Route;
+use crate::texts::Texts;
+
+const MAX_ANSWER_BYTES: usize = 32 << 20;
+/// A full batch of the widest vectors, in base64, is just over 32 MiB.
+const MAX_EMBEDDINGS_BYTES: usize = 64 << 20;
+const KEY_MARKER: &str = "[REDACTED:provider-key]";
+
+pub(crate) enum Answer {
+    Whole(Response<Bytes>),
+    Stream(Response<Reply>),
+}
+
+/// `key` is the gateway's key for the provider, which an error may quote.
+pub(crate) async fn receive(
+    call: &mut Call,
+    response: Response<Reply>,
+    wants_stream: bool,
+    key: Option<&str>,
+) -> Result<Answer, Denial> {
+    let (mut head, reply) = response.into_parts();
+    let succeeded = head.status.is_success();
+    if !succeeded {
+        call.tally = None;
+    }
+    if head.status.is_redirection() {
+        // An SDK would follow it, and send its unmasked request past the gateway.
+        return Err(Denial::upstream_invalid("it is a redirect"));
+    }
+    if head
+        .headers
+        .get_all(CONTENT_ENCODING)
+        .iter()
+        .any(|encoding| encoding != "identity")
+    {
+        return Err(Denial::upstream_invalid("it is compressed"));
+    }
+    clean_answer_headers(&mut head.headers);
+    head.version = hyper::Version::default();
+    head.extensions.clear();
+    let content_type = head.headers.get(CONTENT_TYPE).map(|value| value.as_bytes());
+    let is_type = |name: &[u8]| content_type.is_some_and(|own| own.starts_with(name));
+    if succeeded && (is_type(b"text/event-stream") || wants_stream && !is_type(b"application/json"))
+    {
+        return Ok(Answer::Stream(Response::from_parts(head, reply)));
+    }
+    let limit = if call.route == Route::Embeddings {
+        MAX_EMBEDDINGS_BYTES
+    } else {
+        MAX_ANSWER_BYTES
+    };
+    let bytes = reply.bytes(limit).await.map_err(|error| match error {
+        ReadError::TooLarge(_) => Denial::upstream_invalid(error),
+        ReadError::Broken => Denial::upstream_failed(error),
+    })?;
+    let changed = if succeeded {
+        inspect_answer(call, &bytes).await?
+    } else {
+        Some(Box::pin(inspect_error(call, &bytes, key)).await?)
+    };
+    Ok(Answer::Whole(Response::from_parts(
+        head,
+        changed.map_or(bytes, Bytes::from),
+    )))
+}
+
+async fn inspect_answer(call: &mut Call, bytes: &[u8]) -> Result<Option<String>, Denial> {
+    let has_text = call.route.runs_a_model() && call.route != Route::Embeddings;
+    let mut scratch = String::new();
+    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned());
+    let json = match text
+        .and_then(|text| Json::parse(text, &mut scratch).map_err(|error| error.to_string()))
+    {
+        Ok(json) => json,
+        Err(cause) if has_text && !call.inspector.is_empty() => {
+            return Err(Denial::upstream_invalid(cause));
+        }
+        Err(_) => return Ok(None),
+    };
+    let texts = if has_text {
+        Texts::of(json.root())
+    } else {
+        Texts::default()
+    };
+    if let Some(tally) = &mut call.tally {
+        tally.read(call.route, json.root());
+        tally.output_bytes = texts.bytes();
+    }
+    if !has_text {
+        return Ok(None);
+    }
+    masked(call, &json, &texts).await
+}
+
+async fn inspect_error(call: &mut Call, bytes: &[u8], key: Option<&str>) -> Result<String, Denial> {
+    let text = String::from_utf8_lossy(bytes);
+    let text = key.map_or_else(|| text.to_string(), |key| text.replace(key, KEY_MARKER));
+    let mut scratch = String::new();
+    let changed = match Json::parse(&text, &mut scratch) {
+        Ok(json) => masked(call, &json, &Texts::of(json.root())).await?,
+        Err(_) => call.inspector.check_one(PieceKind::Message, &text).await?,
+    };
+    Ok(changed.unwrap_or(text))
+}
+
+async fn masked(
+    call: &mut Call,
+    json: &Json<'_>,
+    texts: &Texts<'_>,
+) -> Result<Option<String>, Denial> {
+    let masks = call.inspector.check(&texts.pieces()).await?;
+    let edits = texts.edits(&masks, call.inspector.enforces());
+    Ok((!edits.is_empty()).then(|| json.apply(edits)))
+}

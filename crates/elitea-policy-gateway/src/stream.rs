@@ -1,0 +1,197 @@
+//! The way out for a streamed answer.
+
+mod channel;
+mod filter;
+mod place;
+mod sse;
+
+use bytes::Bytes;
+use elitea_policy::splice::{Json, Value};
+use futures_util::StreamExt;
+use hyper::StatusCode;
+use serde_json::json;
+use tokio::time::timeout;
+
+use self::filter::{Filter, Parts};
+use self::sse::{Decoder, Event};
+use crate::call::Call;
+use crate::client::Reply;
+use crate::request::PROVIDER_TIMEOUT;
+use crate::route::Route;
+use crate::{Body, Denial};
+
+const MAX_EVENT_BYTES: usize = 16 << 20;
+const END_OF_CHUNKS: &str = "[DONE]";
+
+struct Relay {
+    reply: Reply,
+    decoder: Decoder,
+    events: Events,
+}
+
+/// What is known about the events so far.
+struct Events {
+    call: Call,
+    filter: Filter,
+    /// The provider has sent its last event, or an error.
+    has_ended: bool,
+}
+
+/// The events of `reply`, inspected. The provider is read only when the caller wants more.
+pub(crate) fn relay(call: Call, reply: Reply) -> Body {
+    let relay = Box::new(Relay {
+        reply,
+        decoder: Decoder::new(MAX_EVENT_BYTES),
+        events: Events {
+            filter: Filter::new(call.has_strict_tools),
+            call,
+            has_ended: false,
+        },
+    });
+    let steps = futures_util::stream::unfold(Some(relay), async |relay: Option<Box<Relay>>| {
+        let mut relay = relay?;
+        let (bytes, goes_on) = relay.step().await;
+        Some((bytes, goes_on.then_some(relay)))
+    });
+    Body::stream(steps.boxed())
+}
+
+impl Relay {
+    /// The next bytes for the caller, and whether more may follow.
+    async fn step(&mut self) -> (Bytes, bool) {
+        let mut out = String::new();
+        let goes_on = self.fill(&mut out).await.unwrap_or_else(|denial| {
+            self.events.refuse(&denial, &mut out);
+            false
+        });
+        if self.events.has_ended || !goes_on {
+            self.events.call.settle(StatusCode::OK).await;
+        }
+        (out.into(), goes_on)
+    }
+
+    async fn fill(&mut self, out: &mut String) -> Result<bool, Denial> {
+        while out.is_empty() {
+            let chunk = timeout(PROVIDER_TIMEOUT, self.reply.chunk()).await;
+            let chunk = match chunk.map_err(|_| Denial::upstream_timeout())? {
+                Err(_) if self.events.has_ended => return Ok(false),
+                chunk => chunk.map_err(Denial::upstream_failed)?,
+            };
+            match &chunk {
+                Some(bytes) => self.decoder.push(bytes),
+                None => self.decoder.close(),
+            }
+            while let Some(frame) = self
+                .decoder
+                .next_frame()
+                .map_err(Denial::upstream_invalid)?
+            {
+                // Boxed, so that a stream which is only waiting holds no room for this work.
+                Box::pin(self.events.pass(&String::from_utf8_lossy(frame), out)).await?;
+            }
+            if chunk.is_none() {
+                return self.events.check_complete().map(|()| false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Events {
+    async fn pass(&mut self, frame: &str, out: &mut String) -> Result<(), Denial> {
+        let Self {
+            call,
+            filter,
+            has_ended,
+        } = self;
+        let mut event = Event::parse(frame);
+        let is_inspected = !call.inspector.is_empty();
+        let mut is_changed =
+            is_inspected && filter.clean_lines(&mut call.inspector, &mut event).await?;
+        let data = event.data.take();
+        let mut scratch = String::new();
+        let mut changed_data = None;
+        match data.as_deref().map(str::trim) {
+            None | Some("") => {}
+            Some(END_OF_CHUNKS) => {
+                filter.finish(&mut call.inspector, out).await?;
+                *has_ended = true;
+            }
+            Some(data) => match Json::parse(data, &mut scratch) {
+                Ok(json) => {
+                    let root = json.root();
+                    let parts = Parts::of(root);
+                    if let Some(tally) = &mut call.tally {
+                        tally.read(call.route, root);
+                        tally.output_bytes += parts.fragment_bytes();
+                    }
+                    *has_ended |= place::is_last(root) || place::is_error(root);
+                    if call.hides_usage && is_usage_chunk(root) {
+                        return Ok(());
+                    }
+                    if is_inspected {
+                        let Some(edits) =
+                            filter.event(&mut call.inspector, &json, parts, out).await?
+                        else {
+                            // The event is held. A comment keeps the caller's read from timing out.
+                            out.push_str(":\n\n");
+                            return Ok(());
+                        };
+                        changed_data = (!edits.is_empty()).then(|| json.apply(edits));
+                    }
+                }
+                Err(error) if is_inspected => return Err(Denial::upstream_invalid(error)),
+                Err(_) => {}
+            },
+        }
+        is_changed |= changed_data.is_some();
+        if is_changed {
+            event.data = changed_data.map(Into::into).or(data);
+            event.write(out);
+        } else {
+            out.push_str(frame);
+        }
+        Ok(())
+    }
+
+    /// Text that is still held may be the first half of a secret, so it is never released.
+    fn check_complete(&self) -> Result<(), Denial> {
+        let has_last_event = matches!(self.call.route, Route::Responses | Route::Messages);
+        if self.filter.is_open() || has_last_event && !self.has_ended {
+            return Err(Denial::upstream_failed(
+                "the stream ended before its answer did",
+            ));
+        }
+        Ok(())
+    }
+
+    fn refuse(&mut self, denial: &Denial, out: &mut String) {
+        self.call.refused(denial);
+        let error = denial.to_json();
+        let event = if matches!(self.call.route, Route::Responses | Route::Messages) {
+            // The Responses format has the fields flat, but the SDKs raise only on the nested ones.
+            let mut data = json!({
+                "type": "error",
+                "code": denial.code(),
+                "message": denial.to_string(),
+                "param": null,
+                "error": error,
+            });
+            if let (Some(members), Some(number)) = (data.as_object_mut(), self.filter.next_number())
+            {
+                members.insert("sequence_number".to_owned(), number.into());
+            }
+            Event::new(Some("error"), data.to_string())
+        } else {
+            Event::new(None, json!({"error": error}).to_string())
+        };
+        event.write(out);
+    }
+}
+
+fn is_usage_chunk(chunk: Value<'_>) -> bool {
+    let has_choices = chunk
+        .get("choices")
+        .is_some_and(|choices| choices.items().next().is_some());
+    !has_choices && !place::is_error(chunk) && chunk.get("usage").is_some_and(Value::is_object)
+}

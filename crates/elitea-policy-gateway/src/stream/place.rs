@@ -1,0 +1,314 @@
+//! Where in an answer a streamed fragment belongs, and which events complete a place.
+//!
+//! Choices, items and blocks interleave, so a place is named by the indexes in the events and never
+//! by the order in which they come.
+
+use elitea_policy::guardrail::PieceKind as Kind;
+use elitea_policy::splice::{Json, Value, quoted};
+
+use crate::texts::Step::{self, Item, Key};
+use crate::texts::Text;
+
+const PART_INDEXES: [&str; 3] = ["content_index", "summary_index", "command_index"];
+
+/// One text that grows over several events.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Place {
+    pub(super) shape: Shape,
+    /// The index of the choice, output item or content block.
+    pub(super) output: u64,
+    part: Option<u64>,
+    /// The JSON members of a delta for this place, before and after its text.
+    opening: String,
+    closing: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// Chat and completions.
+    Choice,
+    /// Responses, with the `X` of `response.X.delta`.
+    Item(String),
+    /// Messages.
+    Block,
+}
+
+impl Place {
+    /// The place of a text, or `None` for one that is whole as it stands.
+    pub(super) fn of(event: Value<'_>, path: &[Step<'_>], text: &Text<'_>) -> Option<Self> {
+        text.value.as_str().filter(|_| !text.is_key)?;
+        match (path, event.get_str("type").unwrap_or_default()) {
+            ([Key("choices"), Item(choice, _), inner @ ..], _) => {
+                Self::of_choice(*choice, inner, text)
+            }
+            ([Key("delta"), Key(key)], "content_block_delta") => Some(Self::of_block(
+                event,
+                event.get("delta")?.get_str("type")?,
+                key,
+            )),
+            ([Key("content_block"), Key(key @ ("text" | "thinking"))], "content_block_start") => {
+                Some(Self::of_block(event, &format!("{key}_delta"), key))
+            }
+            (_, kind) => Self::of_item(event, kind.strip_prefix("response.")?, path),
+        }
+    }
+
+    fn of_choice(choice: Value<'_>, path: &[Step<'_>], text: &Text<'_>) -> Option<Self> {
+        let is_whole = |step: &Step<'_>| match step {
+            Key(key) => matches!(*key, "annotations" | "citations" | "images"),
+            // Some servers send each tool call in one piece, with no index.
+            Item(item, _) if text.kind == Kind::Arguments && item.get("index").is_none() => {
+                Json::parse(text.as_str(), &mut String::new())
+                    .is_ok_and(|json| json.root().is_object())
+            }
+            Item(..) => false,
+        };
+        let grows =
+            matches!(path, [Key("text")] | [Key("delta"), ..]) && !path.iter().any(is_whole);
+        grows.then(|| Self::new(Shape::Choice, choice.get_u64("index"), None, path))
+    }
+
+    fn of_block(event: Value<'_>, delta_type: &str, key: &str) -> Self {
+        Self {
+            opening: format!(
+                r#""delta":{{"type":{},{}:"#,
+                quoted(delta_type),
+                quoted(key)
+            ),
+            closing: "}".to_owned(),
+            ..Self::new(Shape::Block, event.get_u64("index"), None, &[])
+        }
+    }
+
+    /// An `added` event can hold the beginning of the text that later deltas continue.
+    fn of_item(event: Value<'_>, kind: &str, path: &[Step<'_>]) -> Option<Self> {
+        let stem_of_part = |part: Value<'_>| match part.get_str("type")? {
+            "summary_text" => Some("reasoning_summary_text".to_owned()),
+            other => Some(other.to_owned()),
+        };
+        let mut part = part_of(event);
+        let stem = match (kind, path) {
+            (_, [Key("delta"), ..]) => kind.strip_suffix(".delta")?.to_owned(),
+            (
+                "content_part.added" | "reasoning_summary_part.added",
+                [Key("part"), Key("text" | "refusal")],
+            ) => stem_of_part(event.get("part")?)?,
+            ("shell_call_command.added", [Key("command")]) => "shell_call_command".to_owned(),
+            ("output_item.added", [Key("item"), Key(key @ ("arguments" | "input" | "code"))]) => {
+                let streams = [
+                    "function_call",
+                    "mcp_call",
+                    "custom_tool_call",
+                    "code_interpreter_call",
+                ];
+                let item_type = event
+                    .get("item")?
+                    .get_str("type")
+                    .filter(|own| streams.contains(own))?;
+                format!("{item_type}_{key}")
+            }
+            (
+                "output_item.added",
+                [
+                    Key("item"),
+                    Key(list),
+                    Item(item, position),
+                    Key("text" | "refusal"),
+                ],
+            ) => {
+                let index_key = PART_INDEXES
+                    .into_iter()
+                    .find(|key| key.strip_suffix("_index") == Some(list))?;
+                part = Some((index_key, *position));
+                stem_of_part(*item)?
+            }
+            _ => return None,
+        };
+        let path = if kind.ends_with(".added") {
+            &[Key("delta")]
+        } else {
+            path
+        };
+        Some(Self::new(
+            Shape::Item(stem),
+            event.get_u64("output_index"),
+            part,
+            path,
+        ))
+    }
+
+    fn new(
+        shape: Shape,
+        output: Option<u64>,
+        part: Option<(&str, u64)>,
+        path: &[Step<'_>],
+    ) -> Self {
+        let mut opening =
+            part.map_or_else(String::new, |(key, index)| format!(r#""{key}":{index},"#));
+        let mut closing = String::new();
+        let mut in_object = true;
+        for step in path {
+            match step {
+                Key(key) => {
+                    if !std::mem::take(&mut in_object) {
+                        opening.push('{');
+                        closing.insert(0, '}');
+                    }
+                    opening.extend([&quoted(key), ":"]);
+                }
+                Item(item, _) if item.is_object() => {
+                    let index = item
+                        .get_u64("index")
+                        .map(|index| format!(r#""index":{index},"#));
+                    let kind = || item.get_str("type").filter(|kind| *kind != "function");
+                    let name =
+                        index.or_else(|| kind().map(|kind| format!(r#""type":{},"#, quoted(kind))));
+                    opening.extend(["[{", &name.unwrap_or_default()]);
+                    closing.insert_str(0, "}]");
+                    in_object = true;
+                }
+                Item(..) => {
+                    opening.push('[');
+                    closing.insert(0, ']');
+                }
+            }
+        }
+        let (output, part) = (output.unwrap_or(0), part.map(|(_, index)| index));
+        Self {
+            shape,
+            output,
+            part,
+            opening,
+            closing,
+        }
+    }
+
+    /// A client takes a compaction delta as the whole summary, so it cannot be sent in pieces.
+    pub(super) fn takes_one_delta(&self) -> bool {
+        self.shape == Shape::Block && self.opening.contains("compaction_delta")
+    }
+
+    /// Whether no fragment for this place follows `event`.
+    pub(super) fn is_completed_by(&self, event: Value<'_>) -> bool {
+        let kind = event.get_str("type").unwrap_or_default();
+        let is_own = |holder: Value<'_>, key| holder.get_u64(key).unwrap_or(0) == self.output;
+        match &self.shape {
+            Shape::Choice => self.finishing_choice(event).is_some(),
+            Shape::Block => {
+                let signs = event
+                    .get("delta")
+                    .is_some_and(|delta| delta.get_str("type") == Some("signature_delta"));
+                kind == "message_delta"
+                    || (kind == "content_block_stop" || signs) && is_own(event, "index")
+            }
+            Shape::Item(stem) => {
+                let done = kind
+                    .strip_prefix("response.")
+                    .and_then(|kind| kind.strip_suffix(".done"));
+                let is_own_part = || part_of(event).map(|(_, index)| index) == self.part;
+                let is_summary = stem == "reasoning_summary_text";
+                is_own(event, "output_index")
+                    && match done {
+                        Some("output_item") => true,
+                        Some("content_part") => !is_summary && is_own_part(),
+                        Some("reasoning_summary_part") => is_summary && is_own_part(),
+                        other => other == Some(stem) && is_own_part(),
+                    }
+            }
+        }
+    }
+
+    /// This place's choice in `chunk`, if it has a finish reason there.
+    pub(super) fn finishing_choice<'a>(&self, chunk: Value<'a>) -> Option<Value<'a>> {
+        chunk.get("choices")?.items().find(|choice| {
+            choice.get_u64("index").unwrap_or(0) == self.output
+                && choice
+                    .get_str("finish_reason")
+                    .is_some_and(|reason| !reason.is_empty())
+        })
+    }
+
+    /// The members that a made-up delta repeats from the first real one, each with its comma.
+    pub(super) fn envelope(&self, event: Value<'_>) -> String {
+        let member = |key: &str, value: Value<'_>| format!(r#""{key}":{},"#, value.raw());
+        match &self.shape {
+            Shape::Choice => {
+                let keys = ["id", "object", "created", "model"].into_iter();
+                keys.filter_map(|key| Some(member(key, event.get(key)?)))
+                    .collect()
+            }
+            Shape::Item(stem) => {
+                let id = event
+                    .get("item_id")
+                    .or_else(|| event.get("item")?.get("id"));
+                let logprobs = if stem == "output_text" {
+                    r#""logprobs":[],"#
+                } else {
+                    ""
+                };
+                id.map(|id| member("item_id", id)).unwrap_or_default() + logprobs
+            }
+            Shape::Block => String::new(),
+        }
+    }
+
+    /// The members that carry `text` in a delta.
+    pub(super) fn members(&self, text: &str) -> String {
+        [&*self.opening, &quoted(text), &self.closing].concat()
+    }
+
+    /// The name and the data of an event that carries `text`. `envelope` ends with a comma.
+    pub(super) fn delta_event(&self, envelope: &str, text: &str) -> (Option<String>, String) {
+        let (output, members) = (self.output, self.members(text));
+        let (name, index_key) = match &self.shape {
+            Shape::Choice => {
+                let choice = format!(r#"{{"index":{output},{members},"finish_reason":null}}"#);
+                return (None, format!(r#"{{{envelope}"choices":[{choice}]}}"#));
+            }
+            Shape::Item(stem) => (format!("response.{stem}.delta"), "output_index"),
+            Shape::Block => ("content_block_delta".to_owned(), "index"),
+        };
+        let data = format!(
+            r#"{{"type":{},{envelope}"{index_key}":{output},{members}}}"#,
+            quoted(&name)
+        );
+        (Some(name.replace(['\r', '\n'], "")), data)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.opening.len() + self.closing.len()
+    }
+}
+
+fn part_of(event: Value<'_>) -> Option<(&'static str, u64)> {
+    PART_INDEXES
+        .into_iter()
+        .find_map(|key| Some((key, event.get_u64(key)?)))
+}
+
+/// Whether a Responses or Messages event is the last of its answer.
+pub(super) fn is_last(event: Value<'_>) -> bool {
+    let last = [
+        "response.completed",
+        "response.incomplete",
+        "response.failed",
+        "message_stop",
+    ];
+    event
+        .get_str("type")
+        .is_some_and(|kind| last.contains(&kind))
+}
+
+/// Whether the provider reports that it broke off.
+pub(super) fn is_error(event: Value<'_>) -> bool {
+    event.get_str("type") == Some("error") || event.get("error").is_some_and(Value::is_object)
+}
+
+/// Whether a chat chunk has the first piece of a tool call.
+pub(super) fn begins_a_tool_call(chunk: Value<'_>) -> bool {
+    let choices = chunk.get("choices").into_iter().flat_map(Value::items);
+    let calls = choices.filter_map(|choice| choice.get("delta")?.get("tool_calls"));
+    calls
+        .flat_map(Value::items)
+        .any(|call| call.get_str("id").is_some())
+}
