@@ -98,6 +98,12 @@ impl<'a> Gate<'a> {
         self.rule?.unless.as_ref()
     }
 
+    pub(super) fn has_every_category(&self) -> bool {
+        Category::ALL
+            .into_iter()
+            .all(|category| self.categories.contains(category))
+    }
+
     pub(super) fn matches(&self, tool: &Tool<'_>) -> bool {
         self.categories.intersects(tool.acts_as())
             && self.tool.as_ref().is_none_or(|(_, key)| tool.is_named(key))

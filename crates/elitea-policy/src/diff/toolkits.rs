@@ -8,7 +8,7 @@ use super::gates::Gate;
 use super::report::{Report, code, listed};
 use crate::tools::{
     Categories, Category, CategorySource, MatchKey, Tool, ToolRef, ToolkitSpec, builtin_categories,
-    builtin_tools,
+    builtin_tools, builtin_type, name_forms,
 };
 use crate::{Policy, Tier};
 
@@ -56,12 +56,68 @@ impl<'a> Side<'a> {
     }
 }
 
+/// A toolkit name or type that either policy mentions.
+struct Toolkit<'a> {
+    name: &'a str,
+    changed: bool,
+    /// The types that either policy gives it.
+    types: Vec<MatchKey>,
+    /// Its built-in tools, and those that either policy declares.
+    tools: BTreeMap<MatchKey, &'a str>,
+    /// The tools that gates on it name.
+    gated_tools: Vec<&'a str>,
+    is_gated_by_category: bool,
+}
+
+impl<'a> Toolkit<'a> {
+    fn of(sides: &[Side<'a>; 2], key: &MatchKey, name: &'a str) -> Self {
+        let specs = sides.each_ref().map(|side| side.toolkits.get(key).copied());
+        let declared = specs
+            .iter()
+            .flatten()
+            .flat_map(|spec| spec.tools.keys().map(String::as_str));
+        let built_in = builtin_type(name)
+            .into_iter()
+            .flat_map(|own| builtin_tools().filter(move |tool| tool.toolkit_type == own));
+        let gates = sides.iter().flat_map(|side| &side.gates);
+        let gates: Vec<_> = gates
+            .filter(|gate| gate.toolkit.as_ref().is_some_and(|(_, own)| own == key))
+            .collect();
+        let [before, after] = specs;
+        Self {
+            name,
+            changed: before != after,
+            types: sides
+                .iter()
+                .filter_map(|side| side.type_of(key))
+                .map(MatchKey::of_toolkit)
+                .collect(),
+            tools: declared
+                .chain(built_in.map(|tool| tool.name))
+                .map(|tool| (MatchKey::new(tool), tool))
+                .collect(),
+            gated_tools: gates
+                .iter()
+                .filter_map(|gate| Some(gate.tool.as_ref()?.0))
+                .collect(),
+            is_gated_by_category: gates.iter().any(|gate| !gate.has_every_category()),
+        }
+    }
+
+    /// Whether a call that gives both names can fare otherwise than a call that gives either.
+    fn interacts_with(&self, other: &Self) -> bool {
+        self.is_gated_by_category
+            || other.is_gated_by_category
+            || self.tools.keys().any(|tool| other.tools.contains_key(tool))
+    }
+}
+
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
     if old.file().toolkits == new.file().toolkits {
         return;
     }
     let sides = [old, new].map(Side::of);
-    let mut names = BTreeMap::new();
+    let mut toolkits = BTreeMap::new();
     for side in &sides {
         let declared = side.policy.file().toolkits.iter();
         let declared =
@@ -71,13 +127,64 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
             .iter()
             .map(|gate| gate.toolkit.as_ref().map(|(name, _)| *name));
         for name in declared.chain(gated).flatten() {
-            names.entry(MatchKey::of_toolkit(name)).or_insert(name);
+            let entry = toolkits.entry(MatchKey::of_toolkit(name));
+            entry.or_insert_with_key(|key| Toolkit::of(&sides, key, name));
         }
     }
-    for (key, name) in &names {
-        compare_type(&sides, key, name, report);
-        compare_tools(&sides, key, name, &names, report);
+    // A gate can name a tool with a prefix, which takes the category of the name without it.
+    let gated = sides
+        .iter()
+        .flat_map(|side| &side.gates)
+        .filter_map(|gate| gate.tool.as_ref());
+    let prefixed: Vec<_> = gated
+        .map(|(tool, _)| *tool)
+        .filter(|tool| name_forms(tool).count() > 1)
+        .collect();
+    for (key, toolkit) in &toolkits {
+        compare_type(&sides, key, toolkit.name, report);
+        let probes = probes(key, toolkit, &toolkits, &prefixed);
+        compare_tools(&sides, toolkit.name, probes, report);
     }
+}
+
+/// The calls of `own` that the change could affect.
+fn probes<'a>(
+    key: &MatchKey,
+    own: &Toolkit<'a>,
+    all: &BTreeMap<MatchKey, Toolkit<'a>>,
+    prefixed: &[&'a str],
+) -> Vec<ToolRef<'a>> {
+    let types: Vec<_> = own.types.iter().filter_map(|key| all.get(key)).collect();
+    let tools_with = |others: &[&Toolkit<'a>]| -> BTreeSet<&'a str> {
+        let named = others
+            .iter()
+            .chain([&own])
+            .flat_map(|kit| kit.tools.values().chain(&kit.gated_tools));
+        named.chain(prefixed).copied().collect()
+    };
+    let mut probes = Vec::new();
+    if own.changed || types.iter().any(|kit| kit.changed) {
+        probes.extend(
+            tools_with(&types)
+                .into_iter()
+                .map(|tool| ToolRef::new(own.name, tool)),
+        );
+    }
+    // A host may also give a type with the name. With no type on file, it can be any.
+    for (other_key, other) in all.iter().filter(|(_, other)| own.changed || other.changed) {
+        let may_be_type = match own.types.is_empty() {
+            true => other_key != key && other.types.is_empty() && own.interacts_with(other),
+            false => own.types.contains(other_key),
+        };
+        if may_be_type {
+            let toolkit_name = Some(own.name);
+            probes.extend(tools_with(&[other]).into_iter().map(|tool| ToolRef {
+                toolkit_name,
+                ..ToolRef::new(other.name, tool)
+            }));
+        }
+    }
+    probes
 }
 
 fn compare_type([old, new]: &[Side<'_>; 2], key: &MatchKey, name: &str, report: &mut Report) {
@@ -105,63 +212,22 @@ fn compare_type([old, new]: &[Side<'_>; 2], key: &MatchKey, name: &str, report: 
     }
 }
 
-fn compare_tools(
-    sides: &[Side<'_>; 2],
-    key: &MatchKey,
-    name: &str,
-    names: &BTreeMap<MatchKey, &str>,
-    report: &mut Report,
-) {
-    let [old, new] = sides;
-    let changed = |key: &MatchKey| old.toolkits.get(key) != new.toolkits.get(key);
-    let types_of = |key: &MatchKey| {
-        Vec::from_iter(
-            sides
-                .iter()
-                .filter_map(|side| side.type_of(key))
-                .map(MatchKey::of_toolkit),
-        )
-    };
-    let own_types = types_of(key);
-    // A host may also give the toolkit's type with its name. With no type on file, it can be any.
-    let may_be_type = |other: &MatchKey| match own_types.is_empty() {
-        true => other != key && types_of(other).is_empty(),
-        false => own_types.contains(other),
-    };
-    let with_types = names
-        .iter()
-        .filter(|(other, _)| may_be_type(other) && (changed(key) || changed(other)));
-    let alone = (changed(key) || own_types.iter().any(changed)).then_some((key, name, None));
-    let callers = alone
-        .into_iter()
-        .chain(with_types.map(|(other, type_name)| (other, *type_name, Some(name))));
-
+fn compare_tools(sides: &[Side<'_>; 2], name: &str, probes: Vec<ToolRef<'_>>, report: &mut Report) {
     let mut moved: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
-    let mut added: BTreeSet<&str> = BTreeSet::new();
-    for (first, toolkit, toolkit_name) in callers {
-        let involved = [key, first]
-            .into_iter()
-            .chain(&own_types)
-            .collect::<Vec<_>>();
-        for tool in tools_of(sides, &involved) {
-            let names = ToolRef {
-                toolkit_name,
-                ..ToolRef::new(toolkit, tool)
-            };
-            let [before, after] = [old, new].map(|side| side.policy.tool(names));
-            match judge(sides, tool, &before, &after) {
-                // The type's own entry tells what got tighter for every toolkit of that type.
-                Some((Direction::Tighter, _)) if toolkit_name.is_some() => {}
-                Some((direction, why)) if tool != ANY_TOOL || direction == Direction::Looser => {
-                    let key = (direction, before.category(), after.category(), why);
-                    moved.entry(key).or_default().insert(tool);
-                }
-                _ => {}
-            }
+    for probe in probes {
+        let [before, after] = sides.each_ref().map(|side| side.policy.tool(probe));
+        // Short of a loosening, the call by name alone says all there is to say.
+        let telling = |(direction, _): &(Direction, _)| {
+            probe.toolkit_name.is_none() || *direction == Direction::Looser
+        };
+        if let Some((direction, why)) = judge(sides, probe.name, &before, &after).filter(telling) {
+            let kind = (direction, before.category(), after.category(), why);
+            moved.entry(kind).or_default().insert(probe.name);
         }
     }
+    let mut reported = BTreeSet::new();
     for ((direction, before, after, why), mut tools) in moved {
-        tools.retain(|tool| added.insert(tool));
+        tools.retain(|tool| reported.insert(*tool));
         let recategorised = format!("now {}, not {}, and ", code(after), code(before));
         let change = if before == after { "" } else { &recategorised };
         if !tools.is_empty() {
@@ -169,26 +235,6 @@ fn compare_tools(
             report.add(direction, &format!("toolkits.{name}"), message);
         }
     }
-}
-
-/// Stands for the tools that nothing names.
-const ANY_TOOL: &str = "*";
-
-/// Every tool name that either policy could treat specially in these toolkits.
-fn tools_of<'a>(sides: &[Side<'a>; 2], toolkits: &[&MatchKey]) -> BTreeSet<&'a str> {
-    let built_in =
-        builtin_tools().filter(|tool| toolkits.contains(&&MatchKey::new(tool.toolkit_type)));
-    let mut tools: BTreeSet<_> = built_in.map(|tool| tool.name).chain([ANY_TOOL]).collect();
-    for side in sides {
-        let specs = toolkits.iter().filter_map(|key| side.toolkits.get(key));
-        tools.extend(specs.flat_map(|spec| spec.tools.keys().map(String::as_str)));
-        tools.extend(
-            side.gates
-                .iter()
-                .filter_map(|gate| Some(gate.tool.as_ref()?.0)),
-        );
-    }
-    tools
 }
 
 fn judge(
