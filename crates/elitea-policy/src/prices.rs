@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::caps::RunCaps;
 use crate::tools::{MatchKey, Tool};
-use crate::{Money, Policy, SettingError};
+use crate::{Money, Policy, PolicyError, SettingError};
 
 /// The policy's price list, in US dollars.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -102,6 +103,27 @@ impl Policy {
         models
             .get(model)
             .or_else(|| models.get(&model.to_ascii_lowercase()))
+    }
+
+    /// What any call of a model must be able to spend under these caps. No call of a paid model is
+    /// free, so a budget that is exactly spent admits none.
+    ///
+    /// # Errors
+    /// `MODEL_NOT_PRICED` under a spend cap, which could not count the call.
+    pub fn least_model_cost(&self, caps: &RunCaps, model: &str) -> Result<Money, PolicyError> {
+        if caps.max_spend == Money::ZERO {
+            return Ok(Money::ZERO);
+        }
+        let price = self.model_price(model).ok_or_else(|| {
+            let model = model.escape_debug();
+            let message = format!(
+                "the run has a spend cap, and the model `{model}` has no price; \
+                 add it under `prices.models`"
+            );
+            PolicyError::new("MODEL_NOT_PRICED", message)
+        })?;
+        let is_paid = price.input_per_million.max(price.output_per_million) > Money::ZERO;
+        Ok(Money::from_nanos(is_paid.into()))
     }
 
     /// The price of one call of a tool: the highest that matches, else nothing.

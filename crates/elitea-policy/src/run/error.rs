@@ -17,11 +17,6 @@ pub(super) enum RunError {
     UnknownCall,
     #[error("the agent reached its step limit of {0} model calls")]
     StepLimit(u32),
-    #[error(
-        "the run has a spend cap, and the model `{}` has no price; add it under `prices.models`",
-        .0.escape_debug()
-    )]
-    NoPrice(String),
     #[error("the policy does not allow this call: {0}")]
     Denied(ApprovalRule),
     #[error("this step needs a person's approval, and this run cannot pause for one")]
@@ -60,7 +55,6 @@ impl Refusal for RunError {
         match self {
             Self::Invalid(_) | Self::UnknownAgent | Self::UnknownCall => "RUN_INVALID",
             Self::StepLimit(_) => "STEP_LIMIT_REACHED",
-            Self::NoPrice(_) => "MODEL_NOT_PRICED",
             Self::Denied(_) => "TOOL_CALL_DENIED",
             Self::CannotPause | Self::TooDeepToPause | Self::TooManyPauses(_) => {
                 "PAUSE_UNSUPPORTED"

@@ -9,7 +9,7 @@ use super::agents::{LastReply, TurnState};
 use super::error::RunError;
 use super::record::{RecordKind, RecordStatus, StepRecord, digest_of};
 use super::{AgentId, AgentKind, Message, OfferedTool, Reply, Role, Run};
-use crate::caps::{Cap, Reservation, Used};
+use crate::caps::{Reservation, Used};
 use crate::contract::Provider;
 use crate::grounding::Citations;
 use crate::guardrail::Verdict;
@@ -109,7 +109,9 @@ impl Run {
         }
         let charge = Used {
             model_turns: is_turn.into(),
-            spend: self.reservation_for(model, call.estimate)?,
+            spend: call
+                .estimate
+                .max(self.policy.least_model_cost(self.caps(), model)?),
             ..Used::default()
         };
         self.within_caps(|meter| meter.check(charge, now), now)?;
@@ -272,17 +274,6 @@ impl Run {
             return Err(RunError::StepLimit(limit).into());
         }
         Err(self.halt(RunError::StepLimit(limit), now))
-    }
-
-    fn reservation_for(&self, model: &str, estimate: Money) -> Result<Money, RunError> {
-        if self.caps().limit(Cap::MaxSpend).is_none() {
-            return Ok(estimate);
-        }
-        let price = self.policy.model_price(model);
-        let price = price.ok_or_else(|| RunError::NoPrice(model.to_owned()))?;
-        // No call of a paid model is free, so a budget that is exactly spent admits none.
-        let is_paid = price.input_per_million.max(price.output_per_million) > Money::ZERO;
-        Ok(estimate.max(Money::from_nanos(is_paid.into())))
     }
 }
 
