@@ -110,7 +110,9 @@ def litellm(folder: Path, provider: int) -> Iterator[Proxy]:
         "guardrail": "litellm_content_filter",
         "mode": ["pre_call", "post_call"],
         "default_on": True,
-        "patterns": [{"pattern_type": "prebuilt", "pattern_name": n, "action": "MASK"} for n in names],
+        "patterns": [
+            {"pattern_type": "prebuilt", "pattern_name": n, "action": "MASK"} for n in names
+        ],
     }
     model = {"model": "openai/m", "api_base": f"http://127.0.0.1:{provider}/v1", "api_key": "k"}
     settings = {

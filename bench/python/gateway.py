@@ -41,7 +41,9 @@ def answer() -> str:
 
 
 def said(proxy: Proxy) -> str:
-    call = urllib.request.Request(proxy.url, request().encode(), {"content-type": "application/json"})
+    call = urllib.request.Request(
+        proxy.url, request().encode(), {"content-type": "application/json"}
+    )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(call) as response:
         return str(json.load(response)["choices"][0]["message"]["content"])
 
@@ -67,7 +69,9 @@ def load(folder: Path, proxy: Proxy, connections: int) -> tuple[float, float]:
 def calls(folder: Path) -> None:
     with contextlib.ExitStack() as running:
         provider = running.enter_context(_proxies.fixed_provider(folder, answer()))
-        proxies = {n: running.enter_context(start(folder, provider.port)) for n, start in SIDES.items()}
+        proxies = {
+            n: running.enter_context(start(folder, provider.port)) for n, start in SIDES.items()
+        }
         answers = {name: said(proxy) for name, proxy in proxies.items()}
         everyone = {"direct": provider} | proxies
         medians = [{n: load(folder, p, 1)[1] for n, p in everyone.items()} for _ in range(ROUNDS)]
@@ -112,7 +116,9 @@ async def streams(folder: Path) -> None:
             writers = [await open_stream(proxy, name != "nginx")]
             before = proxy.memory_kib("VmRSS")
             while len(writers) <= STREAMS:
-                writers += await asyncio.gather(*(open_stream(proxy, name != "nginx") for _ in range(50)))
+                writers += await asyncio.gather(
+                    *(open_stream(proxy, name != "nginx") for _ in range(50))
+                )
             each = (proxy.memory_kib("VmRSS") - before) / STREAMS
         for writer in writers:
             writer.close()

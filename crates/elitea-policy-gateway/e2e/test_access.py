@@ -1,6 +1,7 @@
 """Tokens, providers, their keys, and what stops a gateway from starting."""
 
 import pytest
+
 from servers import DidNotStart, Reply, bearer, static_token
 from wire import *
 
@@ -24,9 +25,18 @@ def test_a_call_goes_to_the_first_provider_of_its_api_and_model(start, provider,
     def named(name, **settings):
         (tmp_path / name).write_text(f"{name}-FAKE\r\n")
         secret = f"{{{{secret.{name}}}}}"
-        return {"name": name, "url": f"{provider.url}/{name}/", "api_key_secret": secret, **settings}
+        return {
+            "name": name,
+            "url": f"{provider.url}/{name}/",
+            "api_key_secret": secret,
+            **settings,
+        }
 
-    providers = [named("a", api="anthropic"), named("b", models=["GPT-*"]), named("c", models=["m"])]
+    providers = [
+        named("a", api="anthropic"),
+        named("b", models=["GPT-*"]),
+        named("c", models=["m"]),
+    ]
     policy = LOOPBACK | {"guardrails": [entry("input", SECRETS, scope={"providers": ["C"]})]}
     server = start(policy, config={"providers": providers, "secrets_dir": str(tmp_path)})
     for route, model in (MESSAGES, "gpt-9"), (CHAT, "gpt-9"), (CHAT, "M"):

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+
 from servers import Reply, free_port
 from wire import *
 
@@ -103,7 +104,11 @@ def test_a_dead_provider_is_a_502_that_costs_nothing(start):
 
 def test_connections_to_the_provider_are_reused_until_it_closes_them(start, provider):
     server = start(GUARDED)
-    provider.script += [{}, Reply.events(stream(CHAT, ["a"])), Reply({}, headers={"connection": "close"})]
+    provider.script += [
+        {},
+        Reply.events(stream(CHAT, ["a"])),
+        Reply({}, headers={"connection": "close"}),
+    ]
     assert [server.post(CHAT, request(CHAT)).status for _ in range(4)] == [200] * 4
     peers = [r.peer for r in provider.requests]
     assert peers[0] == peers[1] == peers[2] != peers[3]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+
 from servers import Mock, Reply, free_port
 from wire import *
 
@@ -42,7 +43,10 @@ def test_the_http_contract(guarded, classifier, provider):
     classifier.default = find_emails
     auth = {"auth_header": "X-Key", "auth_secret": "{{secret.PII_KEY}}"}
     server = guarded(name="pii", env={"PII_KEY": "FAKE-key"}, **auth)
-    messages = [{"role": "system", "content": "🦊雪"}, {"role": "user", "content": "ann@example.test!"}]
+    messages = [
+        {"role": "system", "content": "🦊雪"},
+        {"role": "user", "content": "ann@example.test!"},
+    ]
     server.post(CHAT, {"model": "m", "messages": messages})
     [call] = classifier.requests
     assert call.headers["x-key"] == "FAKE-key"
@@ -104,10 +108,14 @@ def test_a_slow_dead_or_nonsensical_classifier_follows_the_fail_mode(guarded, cl
     classifier.script += [*NONSENSE, sized(1 << 20), findings(*[{}] * 1000)]
     server = guarded(settings=settings)
     dead = guarded(settings=settings, url=f"http://127.0.0.1:{free_port()}")
-    keyless = guarded(settings=settings, auth_secret="{{secret.ELITEA_KEY}}", env={"ELITEA_KEY": "k"})
+    keyless = guarded(
+        settings=settings, auth_secret="{{secret.ELITEA_KEY}}", env={"ELITEA_KEY": "k"}
+    )
     for failing in [server] * len(NONSENSE) + [dead, keyless]:
         reply = failing.post(CHAT, request(CHAT))
-        assert reply.status == 200 if mode == "open" else reply.code == (503, "guardrail_unavailable")
+        assert (
+            reply.status == 200 if mode == "open" else reply.code == (503, "guardrail_unavailable")
+        )
     assert [server.post(CHAT, request(CHAT)).status for _ in range(2)] == [200, 200]
     assert server.log.count(f"error_{mode}") == len(NONSENSE)
     assert {call.path for call in classifier.requests} == {"/"}
@@ -133,7 +141,11 @@ def test_only_tool_results_reach_the_injection_slot(guarded, classifier):
     classifier.default = findings({})
     server = guarded(action="block", content="tool_results", slot="prompt_injection")
     said = {"role": "user", "content": "said"}
-    block = {"type": "tool_result", "tool_use_id": "t", "content": [{"type": "text", "text": "read"}]}
+    block = {
+        "type": "tool_result",
+        "tool_use_id": "t",
+        "content": [{"type": "text", "text": "read"}],
+    }
     assert server.post(CHAT, {"model": "m", "messages": [said]}).status == 200
     for route, body in [
         (CHAT, {"messages": [said, {"role": "tool", "tool_call_id": "c", "content": "read"}]}),

@@ -14,6 +14,7 @@ from botocore.validate import validate_parameters
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
 from wire import *
 
 TEXT = "🦊 ann, ann at a.test"
@@ -32,7 +33,11 @@ def cloud(start, tls_mock, provider):
             tls_mock.script += answers
             reply = server.post(CHAT, {"model": "m", "messages": [{"role": role, "content": TEXT}]})
             assert not tls_mock.script
-            return provider.requests[-1].json["messages"][0]["content"] if reply.status == 200 else reply.status
+            return (
+                provider.requests[-1].json["messages"][0]["content"]
+                if reply.status == 200
+                else reply.status
+            )
 
         return outcome
 
@@ -51,7 +56,9 @@ def severities(**by_category):
 
 
 def test_azure_categories_and_blocklists(cloud, tls_mock):
-    outcome = cloud(AZURE | {"categories": {"Hate": 2, "SelfHarm": 4}, "blocklists": ["b"]}, {"K": "FAKE"})
+    outcome = cloud(
+        AZURE | {"categories": {"Hate": 2, "SelfHarm": 4}, "blocklists": ["b"]}, {"K": "FAKE"}
+    )
     clean = severities(Hate=0, SelfHarm=2)
     assert outcome(clean) == TEXT
     assert outcome(severities(Hate=0, SelfHarm=4)) == marker("self_harm")
@@ -76,7 +83,10 @@ def test_azure_prompt_shields_read_tool_results_as_documents(cloud, tls_mock):
     attack = calm | {"documentsAnalysis": [{"attackDetected": True}]}
     assert outcome(attack, role="tool") == marker("prompt_injection")
     assert outcome(calm, role="tool") == 503
-    assert [call.json for call in tls_mock.requests[:2]] == [{"userPrompt": TEXT}, {"documents": [TEXT]}]
+    assert [call.json for call in tls_mock.requests[:2]] == [
+        {"userPrompt": TEXT},
+        {"documents": [TEXT]},
+    ]
     assert tls_mock.requests[0].path.startswith("/contentsafety/text:shieldPrompt?")
 
 
@@ -100,7 +110,9 @@ def apply_guardrail():
 
 
 @pytest.mark.parametrize("session", [None, AWS_KEYS["SESSION"]])
-def test_the_bedrock_request_and_signature_equal_botocores(cloud, tls_mock, apply_guardrail, session):
+def test_the_bedrock_request_and_signature_equal_botocores(
+    cloud, tls_mock, apply_guardrail, session
+):
     extra = {"session_token_secret": "{{secret.SESSION}}"} if session else {}
     assert cloud(BEDROCK | extra, AWS_KEYS)({"action": "NONE"}) == TEXT
     [call] = tls_mock.requests
@@ -132,7 +144,9 @@ def test_bedrock_assessments(cloud, apply_guardrail):
     ignored = {"type": "URL", "match": "a.test", "action": "NONE", "detected": True}
     assert sensitive([name, name, ignored]) == TEXT.replace("ann", marker("pii:name"))
     assert sensitive([name | {"match": "elsewhere"}]) == marker("pii:name")
-    assert sensitive(regexes=[{"name": "Staff Id", "action": "BLOCKED"}]) == marker("regex:staff_id")
+    assert sensitive(regexes=[{"name": "Staff Id", "action": "BLOCKED"}]) == marker(
+        "regex:staff_id"
+    )
     attack = {"type": "PROMPT_ATTACK", "confidence": "LOW", "action": "BLOCKED"}
     assert intervened(contentPolicy={"filters": [attack]}) == marker("prompt_injection")
     topic = {"name": "Tax", "type": "DENY", "action": "BLOCKED"}
@@ -140,7 +154,10 @@ def test_bedrock_assessments(cloud, apply_guardrail):
     words = {"customWords": [{"match": "🦊", "action": "BLOCKED"}], "managedWordLists": []}
     assert intervened(wordPolicy=words) == TEXT.replace("🦊", marker("blocked_word"))
     assert intervened() == marker("bedrock_intervened")
-    partial = {"action": "NONE", "guardrailCoverage": {"textCharacters": {"guarded": 1, "total": 9}}}
+    partial = {
+        "action": "NONE",
+        "guardrailCoverage": {"textCharacters": {"guarded": 1, "total": 9}},
+    }
     assert [outcome({}), outcome(partial)] == [503, 503]
 
 
@@ -166,10 +183,15 @@ def test_model_armor_with_a_service_account(cloud, tls_mock):
     form = parse_qs(token_call.raw.decode())
     assert form["grant_type"] == ["urn:ietf:params:oauth:grant-type:jwt-bearer"]
     signed, _, signature = form["assertion"][0].rpartition(".")
-    key.public_key().verify(base64.urlsafe_b64decode(signature + "=="), signed.encode(), padding.PKCS1v15(), SHA256())
+    key.public_key().verify(
+        base64.urlsafe_b64decode(signature + "=="), signed.encode(), padding.PKCS1v15(), SHA256()
+    )
     claims = json.loads(base64.urlsafe_b64decode(signed.split(".")[1] + "=="))
     assert (claims["iss"], claims["aud"]) == ("a@p.test", account["token_uri"])
-    assert (call.path, call.json) == (f"/v1/{TEMPLATE}:sanitizeUserPrompt", {"userPromptData": {"text": TEXT}})
+    assert (call.path, call.json) == (
+        f"/v1/{TEMPLATE}:sanitizeUserPrompt",
+        {"userPromptData": {"text": TEXT}},
+    )
     assert call.headers["authorization"] == "Bearer FAKE-token"
 
     def sdp(**result):

@@ -5,6 +5,7 @@ import http.client
 import itertools
 
 import pytest
+
 from servers import Reply
 from wire import *
 

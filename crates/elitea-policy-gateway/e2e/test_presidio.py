@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from servers import Reply, free_port, process, wait_for_port
 from wire import *
 

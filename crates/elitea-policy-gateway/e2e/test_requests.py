@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+
 from servers import send
 from wire import *
 
@@ -37,7 +38,10 @@ PLACES = [
     (RESPONSES, {"input": [{"type": "shell_call_output", "output": [{"stderr": KEY}]}]}),
     (RESPONSES, {"input": [{"type": "mcp_call", "arguments": ARGUMENTS, "error": KEY}]}),
     (RESPONSES, {"input": [{"type": "reasoning", "summary": [text("summary_text")]}]}),
-    (RESPONSES, {"input": [{"type": "unheard_of", "data": KEY, "result": {"deep": [KEY]}}]}),
+    (
+        RESPONSES,
+        {"input": [{"type": "unheard_of", "id": KEY, "data": KEY, "result": {"deep": [KEY]}}]},
+    ),
     (MESSAGES, {"system": [text() | {"citations": [{"cited_text": KEY}]}]}),
     (MESSAGES, user({"type": "document", "title": KEY, "source": {"type": "text", "data": KEY}})),
     (MESSAGES, user({"type": "tool_result", "content": [{"content": [text()]}]})),
@@ -178,7 +182,10 @@ def test_encodings_queries_methods_and_headers_carry_no_text(gateway, provider):
     assert gateway.post("models", request(CHAT, KEY)).status == 405
     assert not provider.requests
     headers = {"x-note": KEY, "cookie": KEY, "content-type": "application/json; charset=utf-7"}
-    gateway.post(CHAT, request(CHAT), headers | {"anthropic-beta": "b", "x-api-key": "own"})
+    gateway.post(
+        f"{CHAT}?beta=true", request(CHAT), headers | {"anthropic-beta": "b", "x-api-key": "own"}
+    )
+    assert provider.requests[0].path == "/v1/chat/completions?beta=true"
     assert provider.requests[0].headers == {
         "host": provider.url.removeprefix("http://"),
         "accept-encoding": "identity",

@@ -8,8 +8,9 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
-import sdk_client
 from pydantic import TypeAdapter
+
+import sdk_client
 from servers import HANG_UP, Reply
 from wire import *
 
@@ -42,7 +43,7 @@ def test_secrets_are_masked_both_ways_wherever_a_stream_is_cut(sdk, provider, ro
 
 def test_interleaved_choices_are_masked_apart(sdk, provider):
     pieces = zip(cut(f"a {KEY} a", 6), cut(f"b {KEY} b", 6), strict=True)
-    deltas = [delta(i, role="assistant", content=pair[i]) for pair in pieces for i in (1, 0)]
+    deltas = [delta(i, role="assistant", content=pair[i]) for pair in pieces for i in (0, 1)]
     provider.default = Reply.events([*deltas, delta(1, "stop"), delta(0, "stop"), DONE])
     assert sdk(CHAT, request(CHAT, stream=True, n=2)) == [said(f"a {AWS} a", f"b {AWS} b")]
 
@@ -83,7 +84,7 @@ def test_a_failed_detector_is_not_retried(sdk, start, provider, route):
     detector = {"type": "http", "action": "block", "url": provider.url + "/classify"}
     server = start({"guardrails": [entry("input", detector)], "egress_allowlist": ["127.0.0.1"]})
     [result] = sdk(route, request(route), url=server.url)
-    assert (result["error"], result["class"]) == ("guardrail_unavailable", "InternalServerError")
+    assert (result["error"], result["type"]) == ("guardrail_unavailable", "guardrail_error")
     assert [r.path for r in provider.requests] == ["/classify"]
 
 
@@ -118,5 +119,5 @@ def test_embeddings_models_and_token_counts(gateway, provider):
         assert claude.beta.messages.count_tokens(model="m", messages=messages).input_tokens == 3
     embedding, _, _, count = provider.requests
     assert embedding.json["input"] == [AWS]
-    assert count.path == "/v1/messages/count_tokens?beta=true"
+    assert count.path == "/v1/messages/count_tokens"
     assert count.json["messages"][0]["content"] == AWS

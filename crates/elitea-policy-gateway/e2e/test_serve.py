@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+
 from servers import Reply, bearer, send, wait_until, within_one_minute
 from wire import *
 
@@ -25,8 +26,18 @@ class Service:
         self.worker = self.token("bot", "worker", "--project", "7")
 
     def token(self, user, role, *flags):
-        command = [os.environ["ELITEA_TEST_SERVER"], "token", "create", "--user", user, "--role", role]
-        return subprocess.check_output([*command, *flags], cwd=self.folder, env={}, text=True).strip()
+        command = [
+            os.environ["ELITEA_TEST_SERVER"],
+            "token",
+            "create",
+            "--user",
+            user,
+            "--role",
+            role,
+        ]
+        return subprocess.check_output(
+            [*command, *flags], cwd=self.folder, env={}, text=True
+        ).strip()
 
     def api(self, name, rest="", body=None, token=None):
         url = f"{self.server.url}/api/v2/elitea_core/{name}/prompt_lib/7{rest}"
@@ -41,7 +52,10 @@ class Service:
         return self.server.post(CHAT, request(CHAT, text, **extra), bearer(run["run_token"]))
 
     def sql(self, statement):
-        with contextlib.closing(sqlite3.connect(self.folder / "elitea-policy.db", timeout=20)) as db, db:
+        with (
+            contextlib.closing(sqlite3.connect(self.folder / "elitea-policy.db", timeout=20)) as db,
+            db,
+        ):
             return db.execute(statement).fetchall()
 
 
@@ -57,7 +71,13 @@ def test_only_a_token_opens_the_gateway_and_the_provider_gets_its_own_key(serve,
     forged = run_token[:9] + "xy"[run_token[9] == "x"] + run_token[10:]
     statuses = [
         service.server.post(CHAT, request(CHAT), headers).status
-        for headers in ({}, bearer("guess"), bearer(forged), bearer(service.worker), bearer(run_token))
+        for headers in (
+            {},
+            bearer("guess"),
+            bearer(forged),
+            bearer(service.worker),
+            bearer(run_token),
+        )
     ]
     assert statuses == [401, 401, 401, 200, 200]
     assert [r.headers["authorization"] for r in provider.requests] == ["Bearer FAKE-key"] * 2
@@ -65,7 +85,9 @@ def test_only_a_token_opens_the_gateway_and_the_provider_gets_its_own_key(serve,
 
 def test_the_agent_comes_from_the_run_token(serve, provider):
     throttle = {"name": "busy", "scope": AGENT, "rate_limit": {"requests_per_min": 1}}
-    service = serve({"guardrails": [entry("input", SECRETS, scope=AGENT)], "rate_limits": [throttle]})
+    service = serve(
+        {"guardrails": [entry("input", SECRETS, scope=AGENT)], "rate_limits": [throttle]}
+    )
     first, second, other = (service.admit(agent_id=agent) for agent in (31, 31, 32))
     within_one_minute()
     assert [service.call(run, KEY).status for run in (first, second, other)] == [200, 429, 200]
@@ -76,9 +98,14 @@ def test_the_agent_comes_from_the_run_token(serve, provider):
 def test_a_suspension_refuses_calls(serve, provider):
     service = serve({})
     stopped, other = service.admit(agent_id=31), service.admit(agent_id=32)
-    service.api("execution_suspensions", body={"scope": "agent", "application_id": 31, "reason": "r"})
+    service.api(
+        "execution_suspensions", body={"scope": "agent", "application_id": 31, "reason": "r"}
+    )
     refused = service.call(stopped)
-    assert (refused.code, refused.headers["x-should-retry"]) == ((409, "execution_suspended"), "false")
+    assert (refused.code, refused.headers["x-should-retry"]) == (
+        (409, "execution_suspended"),
+        "false",
+    )
     assert service.call(other).status == 200
     service.api("execution_suspensions", body={"scope": "project", "reason": "r"})
     assert service.call({"run_token": service.worker}).code == (409, "execution_suspended")
@@ -119,7 +146,9 @@ def test_calls_and_verdicts_come_back_with_the_steps(serve, provider):
         return page if "blocked" in json.dumps(page["guardrail_verdicts"]) else None
 
     page = wait_until(page)
-    calls = [(c["status"], c["error_code"], c["cost"], c["agent_id"]) for c in page["gateway_requests"]]
+    calls = [
+        (c["status"], c["error_code"], c["cost"], c["agent_id"]) for c in page["gateway_requests"]
+    ]
     assert calls == [(200, None, 0.25, 31), (400, "guardrail_blocked", 0, 31)]
     found = [v for v in page["guardrail_verdicts"] if v["outcome"] != "pass"]
     assert [(v["route"], v["stage"], v["labels"], v["findings"]) for v in found] == [
@@ -135,7 +164,10 @@ def test_a_failed_verdict_write_is_counted_and_keeps_the_request_log(serve):
     service = serve(GUARDED)
     service.sql("DROP TABLE guardrail_verdicts")
     assert service.call(service.admit()).status == 200
-    assert wait_until(lambda: service.server.metric("gateway_guardrail_verdict_write_failures_total")) == 4
+    assert (
+        wait_until(lambda: service.server.metric("gateway_guardrail_verdict_write_failures_total"))
+        == 4
+    )
     assert service.sql("SELECT status FROM gateway_requests") == [(200,)]
 
 
@@ -149,6 +181,7 @@ def test_shutdown_stores_the_queue_and_old_rows_are_pruned(serve):
     assert service.sql(counts) == [(20, 80)]
     for table in "gateway_requests", "guardrail_verdicts":
         for days, rows in (3, "id <= 5"), (1, "id > 5"):
-            service.sql(f"UPDATE {table} SET occurred_at = {(time.time() - days * 86400) * 1e6:.0f} WHERE {rows}")
+            micros = int((time.time() - days * 86400) * 1e6)
+            service.sql(f"UPDATE {table} SET occurred_at = {micros} WHERE {rows}")
     serve(GUARDED, config={"retention_days": 2})
     wait_until(lambda: service.sql(counts) == [(15, 75)])

@@ -8,6 +8,7 @@ import threading
 import time
 
 import pytest
+
 from servers import HANG_UP, Reply, wait_until
 from wire import *
 
@@ -85,9 +86,14 @@ def test_reasoning_and_content_are_masked_apart(relay):
         DONE,
     ]
     reply = relay(CHAT, frames)
-    texts = [streamed_text(CHAT, reply.events, f) for f in ("reasoning_content", "content", "refusal")]
+    texts = [
+        streamed_text(CHAT, reply.events, f) for f in ("reasoning_content", "content", "refusal")
+    ]
     assert texts == [f"use {AWS} now", "Hi", AWS]
-    assert b"FAKE" not in reply.raw and json.dumps({"deep": AWS}).replace(" ", "").encode() in reply.raw
+    assert (
+        b"FAKE" not in reply.raw
+        and json.dumps({"deep": AWS}).replace(" ", "").encode() in reply.raw
+    )
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
@@ -111,7 +117,8 @@ def test_text_in_start_events_joins_the_deltas(relay):
 
 
 @pytest.mark.parametrize(
-    "kind", ["refusal", "reasoning_summary_text", "custom_tool_call_input", "audio.transcript", "new"]
+    "kind",
+    ["refusal", "reasoning_summary_text", "custom_tool_call_input", "audio.transcript", "new"],
 )
 def test_every_kind_of_responses_delta_is_joined(relay, kind):
     events = [(f"{kind}.delta", {"output_index": 1, "delta": piece}) for piece in cut(KEY, 6)]
@@ -124,7 +131,11 @@ def test_thinking_is_complete_before_its_signature(relay):
     signature = {"type": "signature_delta", "signature": "c2ln"}
     citation = {"type": "citations_delta", "citation": {"cited_text": KEY}}
     blocks = ({"type": "thinking"}, [*deltas, signature]), ({"type": "text"}, [citation])
-    got = [e["delta"] for e in relay(MESSAGES, messages_stream(*blocks)).events if "index" in e and "delta" in e]
+    got = [
+        e["delta"]
+        for e in relay(MESSAGES, messages_stream(*blocks)).events
+        if "index" in e and "delta" in e
+    ]
     assert "".join(delta["thinking"] for delta in got[:-2]) == AWS
     assert got[-2:] == [signature, citation | {"citation": {"cited_text": AWS}}]
 
@@ -144,15 +155,22 @@ def test_arguments_are_released_whole_where_each_format_wants_them(relay):
     masked = [json.dumps({"k": AWS}), '{"n":1}']
     *earlier, finish = relay(CHAT, tool_stream(CHAT, calls)).events
     assert finish["choices"][0]["finish_reason"] == "tool_calls"
-    assert [c["function"]["arguments"] for c in finish["choices"][0]["delta"]["tool_calls"]] == masked
+    assert [
+        c["function"]["arguments"] for c in finish["choices"][0]["delta"]["tool_calls"]
+    ] == masked
     assert '"id": "call1"' in json.dumps(earlier) and "REDACTED" not in json.dumps(earlier)
     events = relay(RESPONSES, tool_stream(RESPONSES, calls)).events
     assert [e.get("delta") or e["arguments"] for e in events if "arguments" in e["type"]] == [
-        masked[0], masked[0], masked[1], masked[1]
+        masked[0],
+        masked[0],
+        masked[1],
+        masked[1],
     ]
     assert [event["sequence_number"] for event in events] == list(range(len(events)))
     events = relay(MESSAGES, tool_stream(MESSAGES, calls)).events
-    assert [e["delta"]["partial_json"] for e in events if e["type"] == "content_block_delta"] == masked
+    assert [
+        e["delta"]["partial_json"] for e in events if e["type"] == "content_block_delta"
+    ] == masked
 
 
 @pytest.mark.parametrize("route", TOOL_FORMATS)

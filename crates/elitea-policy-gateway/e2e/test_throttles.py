@@ -8,7 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
-from servers import Reply, bearer, free_port, process, static_token, wait_for_port, within_one_minute
+
+from servers import (
+    Reply,
+    bearer,
+    free_port,
+    process,
+    static_token,
+    wait_for_port,
+    within_one_minute,
+)
 from wire import *
 
 CONFIG = {

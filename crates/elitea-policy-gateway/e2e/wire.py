@@ -153,12 +153,17 @@ def tool_stream(route, calls, interleaved=True):
             if index not in begun:
                 begun.add(index)
                 head = {"index": index, "id": f"call{index}", "type": "function"}
-                frames.append(delta(tool_calls=[head | {"function": {"name": "f", "arguments": ""}}]))
+                frames.append(
+                    delta(tool_calls=[head | {"function": {"name": "f", "arguments": ""}}])
+                )
             frames.append(delta(tool_calls=[{"index": index, "function": {"arguments": piece}}]))
         return [*frames, delta(finish="tool_calls"), DONE]
     at = [{"item_id": f"i{index}", "output_index": index} for index in range(len(calls))]
     items = [function_call(index, call) for index, call in enumerate(calls)]
-    events = [("output_item.added", a | {"item": i | {"arguments": ""}}) for a, i in zip(at, items, strict=True)]
+    events = [
+        ("output_item.added", a | {"item": i | {"arguments": ""}})
+        for a, i in zip(at, items, strict=True)
+    ]
     events += [("function_call_arguments.delta", at[index] | {"delta": p}) for index, p in mixed]
     for place, item in zip(at, items, strict=True):
         events.append(("function_call_arguments.done", place | {"arguments": item["arguments"]}))

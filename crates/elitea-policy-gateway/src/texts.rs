@@ -3,10 +3,11 @@
 //! Every string counts as text unless it is known to be structure or media, so a field or an item
 //! kind that a provider adds tomorrow is inspected today.
 
-use elitea_policy::guardrail::{Piece, PieceKind as Kind};
+use elitea_policy::guardrail::{Piece, PieceKind as Kind, find_secrets};
 use elitea_policy::splice::{Edit, Edits, Value};
 
 const MAX_IDENTIFIER_BYTES: usize = 256;
+const SHORTEST_BARE_SECRET: usize = 15;
 const MAX_FIELD_NAME_BYTES: usize = 48;
 
 /// A string or a key, or an object of free-form data that is read as its JSON text.
@@ -214,7 +215,7 @@ impl<'a> Holder<'a> {
         }
     }
 
-    /// A name that the protocol needs unchanged.
+    /// A name that the protocol needs unchanged. One that looks like a secret is not taken on trust.
     fn is_structure(&self, key: &str, string: &str) -> bool {
         let names_something = match key {
             "type"
@@ -262,6 +263,7 @@ impl<'a> Holder<'a> {
             && self.key != "variables"
             && string.len() <= MAX_IDENTIFIER_BYTES
             && string.bytes().all(allowed)
+            && (string.len() < SHORTEST_BARE_SECRET || find_secrets(string).is_empty())
     }
 
     /// Base64 of pictures, sound, files, signatures and ciphertext.

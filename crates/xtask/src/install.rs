@@ -44,7 +44,7 @@ pub(crate) fn conda_forge(name: &str) -> Result<PathBuf> {
     Ok(program)
 }
 
-fn find(name: &str) -> Option<PathBuf> {
+pub(crate) fn find(name: &str) -> Option<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&search_path).chain(["/usr/sbin".into()]);
     folders
@@ -104,7 +104,11 @@ pub(crate) fn npm(folder: impl AsRef<Path>) -> Result<PathBuf> {
 }
 
 /// Runs `install` unless `destination` was last filled from the same `list` of packages.
-fn when_changed(list: &Path, destination: &Path, install: impl FnOnce() -> Result) -> Result {
+pub(crate) fn when_changed(
+    list: &Path,
+    destination: &Path,
+    install: impl FnOnce() -> Result,
+) -> Result {
     let wanted = fs::read(list).map_err(|error| format!("{}: {error}", list.display()))?;
     let stamp = destination.join(".installed");
     if fs::read(&stamp).is_ok_and(|installed| installed == wanted) {

@@ -1,5 +1,6 @@
 //! `cargo xtask test`: every linter and test.
 
+mod gateway;
 mod lint;
 mod rust;
 
@@ -15,6 +16,8 @@ const STEPS: &[Step] = &[
     ("clippy", lint::clippy),
     ("rustdoc", lint::rustdoc),
     ("rust", rust::run),
+    ("gateway", gateway::run),
+    ("presidio", gateway::presidio),
     ("clippy-tools", lint::clippy_outside),
     ("fuzz", fuzz::replay_seeds),
 ];

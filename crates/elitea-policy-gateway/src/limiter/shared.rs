@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_nats::connection::State;
-use async_nats::jetstream::kv::{self, Store, UpdateErrorKind};
-use async_nats::jetstream::stream::StorageType;
+use async_nats::jetstream::kv::{Store, UpdateErrorKind};
+use async_nats::jetstream::stream::{self, StorageType};
 use elitea_policy::Timestamp;
 use elitea_policy::throttle::{Admission, Counter, Minute, RateLimited, Unit};
 use sha2::{Digest, Sha256};
@@ -117,7 +117,7 @@ impl Shared {
     async fn store(&self) -> Result<Arc<Store>, SharedError> {
         let link = locked(&self.link).clone();
         match link {
-            _ if self.client.connection_state() != State::Connected => {
+            _ if self.client.connection_state() == State::Disconnected => {
                 // A server that restarts has lost the bucket.
                 *locked(&self.link) = Link::Unopened;
                 return Err(SharedError::Unreachable);
@@ -127,13 +127,9 @@ impl Shared {
             Link::Failed(_) | Link::Unopened => {}
         }
         let jetstream = async_nats::jetstream::new(self.client.clone());
-        let open = async {
-            match jetstream.get_key_value(BUCKET).await {
-                Ok(store) => Ok(store),
-                Err(_) => jetstream.create_key_value(bucket()).await,
-            }
-        };
-        let store = Arc::new(self.attempt(open).await?);
+        self.attempt(jetstream.get_or_create_stream(bucket()))
+            .await?;
+        let store = Arc::new(self.attempt(jetstream.get_key_value(BUCKET)).await?);
         *locked(&self.link) = Link::Open(store.clone());
         Ok(store)
     }
@@ -156,12 +152,14 @@ impl Shared {
     }
 }
 
-fn bucket() -> kv::Config {
-    kv::Config {
-        bucket: BUCKET.to_owned(),
-        history: 1,
+/// The stream behind the bucket. The client's own way to create one fails on NATS 2.9.
+fn bucket() -> stream::Config {
+    stream::Config {
+        name: format!("KV_{BUCKET}"),
+        subjects: vec![format!("$KV.{BUCKET}.>")],
+        max_messages_per_subject: 1,
         max_age: KEY_LIFETIME,
         storage: StorageType::Memory,
-        ..kv::Config::default()
+        ..stream::Config::default()
     }
 }

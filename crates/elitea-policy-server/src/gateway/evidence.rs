@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::time::{Duration, Instant};
 
+use elitea_policy::guardrail::mask_secrets;
 use elitea_policy::{Money, SignedDuration};
 use elitea_policy_control::Control;
 use elitea_policy_gateway::CallRecord;
@@ -155,7 +156,7 @@ fn rows((call, cost): Entry, verdicts: &mut Vec<GuardrailVerdict>) -> GatewayReq
         agent_id: call.identity.agent_id(),
         run_id: call.identity.run_id,
         provider: call.provider,
-        model: call.model,
+        model: call.model.map(|model| mask_secrets(&model).into_owned()),
         status: call.status.into(),
         error_code: call.error_code,
         input_tokens: call.usage.input_tokens,
