@@ -2,13 +2,13 @@
 
 use elitea_policy::contract::{OutputContract, Validation};
 use elitea_policy_ffi as ffi;
-use napi::bindgen_prelude::External;
+use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
-use crate::{Thrown, json, throw};
+use crate::{json, throw, utf8};
 
 #[napi(catch_unwind)]
-fn new_contract(stored: String) -> Thrown<External<OutputContract>> {
+fn new_contract(stored: String) -> napi::Result<External<OutputContract>> {
     let stored = ffi::read(&stored).map_err(throw)?;
     OutputContract::new(&stored)
         .map(External::new)
@@ -17,8 +17,8 @@ fn new_contract(stored: String) -> Thrown<External<OutputContract>> {
 
 /// `None` for a valid answer.
 #[napi(catch_unwind)]
-fn validate(contract: &External<OutputContract>, answer: String) -> Option<String> {
-    let validation = contract.validate(&answer);
+fn validate(contract: &External<OutputContract>, answer: Utf16String) -> Option<String> {
+    let validation = contract.validate(&utf8(&answer));
     (!validation.valid).then(|| json(&validation))
 }
 
@@ -28,13 +28,13 @@ fn is_strict(contract: &External<OutputContract>) -> bool {
 }
 
 #[napi(catch_unwind)]
-fn response_format(contract: &External<OutputContract>, provider: String) -> Thrown<String> {
+fn response_format(contract: &External<OutputContract>, provider: String) -> napi::Result<String> {
     let provider = ffi::read(&provider).map_err(throw)?;
     Ok(json(&contract.response_format(provider)))
 }
 
 #[napi(catch_unwind)]
-fn retry_message(contract: &External<OutputContract>, failed: String) -> Thrown<String> {
+fn retry_message(contract: &External<OutputContract>, failed: String) -> napi::Result<String> {
     let failed: Validation = ffi::read(&failed).map_err(throw)?;
     Ok(contract.retry_message(&failed))
 }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use elitea_policy::Policy;
-use elitea_policy::guardrail::{Guardrail, Outcome, PieceKind, Stream};
+use elitea_policy::guardrail::{Guardrail, PieceKind, Stream};
 use elitea_policy_ffi::{self as ffi, CallerFields};
-use napi::bindgen_prelude::External;
+use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
-use crate::{Thrown, json, throw};
+use crate::{json, throw, utf8};
 
 /// In the order of `KINDS` in `src/guardrail.ts`.
 fn piece_kind(kind: u32) -> PieceKind {
@@ -20,7 +20,7 @@ fn piece_kind(kind: u32) -> PieceKind {
 }
 
 #[napi(catch_unwind)]
-fn new_guardrail(entry: String) -> Thrown<External<Guardrail>> {
+fn new_guardrail(entry: String) -> napi::Result<External<Guardrail>> {
     let entry = ffi::read(&entry).map_err(throw)?;
     let entry = elitea_policy::document::from_json(&entry).map_err(throw)?;
     Guardrail::new(entry).map(External::new).map_err(throw)
@@ -31,7 +31,7 @@ fn policy_guardrail(
     policy: &External<Policy>,
     stage: String,
     caller: String,
-) -> Thrown<External<Guardrail>> {
+) -> napi::Result<External<Guardrail>> {
     let caller: CallerFields = ffi::read(&caller).map_err(throw)?;
     Ok(External::new(match stage.as_str() {
         r#""embeddings""# => policy.embeddings_guardrail(&caller.caller()),
@@ -48,17 +48,13 @@ fn is_empty(guardrail: &External<Guardrail>) -> bool {
 #[napi(catch_unwind)]
 fn check(
     guardrail: &External<Guardrail>,
-    text: String,
+    text: Utf16String,
     kind: u32,
     knows_clean: bool,
 ) -> Option<String> {
+    let text = utf8(&text);
     let checked = guardrail.check_as(piece_kind(kind), &text);
-    if knows_clean
-        && checked
-            .verdicts()
-            .iter()
-            .all(|verdict| verdict.outcome == Outcome::Pass)
-    {
+    if knows_clean && checked.report.is_clean() {
         return None;
     }
     let masked = match checked.text {
@@ -74,7 +70,7 @@ fn check_step(
     text: String,
     kind: u32,
     answered: String,
-) -> Thrown<String> {
+) -> napi::Result<String> {
     let answered = ffi::read(&answered).map_err(throw)?;
     Ok(json(&ffi::check_step(
         guardrail,
@@ -91,13 +87,13 @@ fn new_stream(guardrail: &External<Guardrail>) -> External<Stream> {
 
 /// `None` when the text that may go on is the chunk itself.
 #[napi(catch_unwind)]
-fn push(stream: &mut External<Stream>, chunk: String) -> Thrown<Option<String>> {
+fn push(stream: &mut External<Stream>, chunk: String) -> napi::Result<Option<String>> {
     let released = stream.push(&chunk).map_err(throw)?;
     Ok((released != chunk).then_some(released))
 }
 
 #[napi(catch_unwind)]
-fn finish(stream: &mut External<Stream>) -> Thrown<String> {
+fn finish(stream: &mut External<Stream>) -> napi::Result<String> {
     stream.finish().map_err(throw)
 }
 

@@ -12,9 +12,8 @@ use std::io::Write;
 
 use elitea_policy::{PolicyError, arguments, untrusted};
 use napi::Status;
+use napi::bindgen_prelude::Utf16String;
 use napi_derive::{module_init, napi};
-
-type Thrown<T> = napi::Result<T>;
 
 /// A refusal travels as the JSON message of an error with the code `Cancelled`.
 fn throw(refusal: impl Into<PolicyError>) -> napi::Error {
@@ -24,6 +23,23 @@ fn throw(refusal: impl Into<PolicyError>) -> napi::Error {
 fn json(value: &impl serde::Serialize) -> String {
     // The engine's types have string keys only, so this cannot fail.
     serde_json::to_string(value).unwrap_or_default()
+}
+
+/// Once a text has one character outside ASCII, V8 encodes all of it a character at a time. Copying
+/// its UTF-16 and converting here is several times quicker.
+fn utf8(text: &Utf16String) -> String {
+    let mut converted = String::with_capacity(text.len() + text.len() / 16);
+    let mut piece = [0; 1024];
+    let Ok(piece) = str::from_utf8_mut(&mut piece) else {
+        return String::from_utf16_lossy(text);
+    };
+    let mut rest: &[u16] = text;
+    while !rest.is_empty() {
+        let (read, written) = encoding_rs::mem::convert_utf16_to_str_partial(rest, piece);
+        converted.push_str(&piece[..written]);
+        rest = rest.split_at(read).1;
+    }
+    converted
 }
 
 /// The standard hook prints a panic's message, which can quote inspected text.
@@ -58,8 +74,8 @@ fn run_command(arguments: Vec<String>) -> u8 {
 
 /// The digest of arguments given as JSON text.
 #[napi(catch_unwind)]
-fn argument_digest(arguments: String) -> Thrown<String> {
-    arguments::argument_digest(&arguments).map_err(throw)
+fn argument_digest(arguments: Utf16String) -> napi::Result<String> {
+    arguments::argument_digest(&utf8(&arguments)).map_err(throw)
 }
 
 /// A tool's result in the envelope.

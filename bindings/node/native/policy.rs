@@ -7,7 +7,7 @@ use elitea_policy_ffi::{self as ffi, Throttle};
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
-use crate::{Thrown, json, throw};
+use crate::{json, throw};
 
 // The bits of `flags`, as in `src/decision.ts`.
 const AFTER_READ: u32 = 1;
@@ -20,20 +20,20 @@ fn default_policy() -> External<Policy> {
 }
 
 #[napi(catch_unwind)]
-fn policy_from_yaml(text: String) -> Thrown<External<Policy>> {
+fn policy_from_yaml(text: String) -> napi::Result<External<Policy>> {
     let policy = Policy::from_yaml(&text).map_err(throw)?;
     Ok(External::new_with_size_hint(policy, text.len()))
 }
 
 #[napi(catch_unwind)]
-fn load_policy(path: String) -> Thrown<External<Policy>> {
+fn load_policy(path: String) -> napi::Result<External<Policy>> {
     ffi::load_policy(path.as_ref())
         .map(External::new)
         .map_err(throw)
 }
 
 #[napi(catch_unwind)]
-fn call(policy: &External<Policy>, operation: String, request: String) -> Thrown<String> {
+fn call(policy: &External<Policy>, operation: String, request: String) -> napi::Result<String> {
     ffi::call(policy, &operation, &request).map_err(throw)
 }
 
@@ -51,7 +51,7 @@ fn decide(
     arguments: Option<String>,
     toolkit_name: Option<String>,
     pinned: Option<String>,
-) -> Thrown<String> {
+) -> napi::Result<String> {
     let unknown = || throw(ffi::invalid_argument("`pinned` must be a tool category"));
     let pinned = pinned.map(|name| Category::from_name(&name).ok_or_else(unknown));
     Ok(json(&policy.decide(&Call {
@@ -79,6 +79,6 @@ fn call_throttle(
     throttle: &External<Throttle>,
     operation: String,
     request: String,
-) -> Thrown<String> {
+) -> napi::Result<String> {
     throttle.call(&operation, &request).map_err(throw)
 }

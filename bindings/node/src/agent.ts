@@ -79,7 +79,7 @@ export interface ResultOptions {
 
 /** @internal */
 export function callRun<T>(run: Handle<"run">, operation: string, request: object = {}): T {
-  return exchange(request, (text) => addon.callRun(run, operation, text));
+  return exchange(request, (text) => addon.callRun(run, operation, text, Date.now()));
 }
 
 /** One agent, pipeline or LLM node of a run. All share the root's tier, caps and pauses. */

@@ -1,7 +1,7 @@
 // The audit chain: CloudEvents, each bound by a hash to the one before it.
 
 import type { Moment } from "./terms.js";
-import { call } from "./wire.js";
+import { call, now } from "./wire.js";
 
 /** What an event is about. */
 export type AuditKind = `ai.elitea.security.v1.${
@@ -84,7 +84,7 @@ export function appendAudit(
   draft: AuditDraft,
   options: { id: string; at?: Moment },
 ): { entry: AuditEntry; head: AuditHead } {
-  return call("append_audit", { ...options, head, draft });
+  return call("append_audit", { at: now(), ...options, head, draft });
 }
 
 /**

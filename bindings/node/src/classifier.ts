@@ -65,5 +65,5 @@ export async function answerBatch(batch: Batch, classify: Classify): Promise<obj
 
 function wellFormed({ label, score, span }: ClassifierFinding): ClassifierFinding {
   if (typeof label !== "string" || !Number.isFinite(score)) throw new TypeError("not a finding");
-  return { label, score, span };
+  return JSON.parse(JSON.stringify({ label: label.toWellFormed(), score, span }));
 }

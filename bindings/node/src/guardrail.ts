@@ -95,9 +95,12 @@ export class Guardrail {
 }
 
 function kindOf(options: CheckOptions | undefined): number {
-  const kind = options?.kind === undefined ? 0 : KINDS.indexOf(options.kind);
-  if (kind < 0) throw invalidInput(`\`kind\` must be one of ${KINDS.join(", ")}`);
-  return kind;
+  if (options === undefined) return 0;
+  const { kind = "message", ...unknown } = options ?? {};
+  if (!KINDS.includes(kind) || Object.keys(unknown).length > 0) {
+    throw invalidInput(`the one option is \`kind\`, which is one of ${KINDS.join(", ")}`);
+  }
+  return KINDS.indexOf(kind);
 }
 
 function read({ text, verdicts, error }: WireChecked, original: string): Checked {

@@ -54,9 +54,9 @@ interface Addon {
   finish(stream: Handle<"stream">): string;
   streamVerdicts(stream: Handle<"stream">): Json;
 
-  startRun(policy: Handle<"policy">, options: Json): Handle<"run">;
+  startRun(policy: Handle<"policy">, options: Json, now: number): Handle<"run">;
   restoreRun(policy: Handle<"policy">, saved: Json): Handle<"run">;
-  callRun(run: Handle<"run">, operation: string, request: Json): Json;
+  callRun(run: Handle<"run">, operation: string, request: Json, now: number): Json;
   runGuardrail(run: Handle<"run">, request: Json): Handle<"guardrail">;
 }
 

@@ -26,9 +26,18 @@ import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import { Run, type RunOptions } from "./run.js";
 import { fromEngine, toEngine } from "./surrogates.js";
-import type { Caller, Citations, DisclosureSettings, RunCaps, Tier, Usage } from "./terms.js";
+import type { Suspension } from "./suspension.js";
+import type {
+  AuthorCaps,
+  Caller,
+  Citations,
+  DisclosureSettings,
+  RunCaps,
+  Tier,
+  Usage,
+} from "./terms.js";
 import { type Ceiling, type EgressOptions, Throttle } from "./traffic.js";
-import { call, DEFAULT_POLICY, encode, fromWire, submit, toWire } from "./wire.js";
+import { call, DEFAULT_POLICY, encode, fromWire, now, submit, toWire } from "./wire.js";
 
 /** A loaded policy. It never changes, so load it once and share it. */
 export class Policy {
@@ -139,7 +148,7 @@ export class Policy {
    *
    * @throws `RUN_CAP_ABOVE_TIER` or `RUN_CAP_INVALID`.
    */
-  runCaps(tier: Tier, author: Partial<RunCaps> = {}): RunCaps {
+  runCaps(tier: Tier, author: AuthorCaps = {}): RunCaps {
     return this.#call("run_caps", { tier, runCaps: toWire(author) });
   }
 
@@ -220,6 +229,11 @@ export class Policy {
   /** The first breaker rule that an agent's activity trips. `null` too if the breaker is off. */
   judgeBreaker(tier: Tier, activity: Activity, overrides?: BreakerOverrides): Trip | null {
     return this.#call("judge_breaker", { tier, activity, overrides });
+  }
+
+  /** The suspension that stops an agent whose breaker has tripped. */
+  tripSuspension(trip: Trip, agent: { projectId: number; agentId: number }): Required<Suspension> {
+    return this.#call("trip_suspension", { ...agent, trip, at: now() });
   }
 
   /** Whether so many agents fail at once that the cause is shared, and failures stop none. */

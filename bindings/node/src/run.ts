@@ -3,7 +3,7 @@ import { PolicyError, requireText, type WireError } from "./errors.js";
 import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import type { Pause, PauseKind } from "./step.js";
-import type { Citations, DisclosureSettings, Dollars, RunCaps, Tier } from "./terms.js";
+import type { AuthorCaps, Citations, DisclosureSettings, Dollars, RunCaps, Tier } from "./terms.js";
 import { call, fromWire, submit, toWire } from "./wire.js";
 
 /** What started a run. Nobody attends one that a schedule or a webhook started. */
@@ -21,7 +21,7 @@ export interface RunOptions extends AgentOptions {
   /** The root agent's name, first in every path of callers. */
   name?: string;
   /** The author's caps, which can only lower the tier's. */
-  runCaps?: Partial<RunCaps>;
+  runCaps?: AuthorCaps;
   /** The one cap that an override has doubled for this run. */
   doubledCap?: keyof RunCaps;
   /** The caps that a control service froze, in place of the two options above. */
@@ -97,7 +97,9 @@ export class Run extends Agent {
   /** @internal */
   static start(policy: Handle<"policy">, options: RunOptions): Run {
     const runCaps = options?.runCaps && toWire(options.runCaps);
-    return new Run(submit({ ...options, runCaps }, (text) => addon.startRun(policy, text)));
+    return new Run(
+      submit({ ...options, runCaps }, (text) => addon.startRun(policy, text, Date.now())),
+    );
   }
 
   /** @internal */

@@ -1,9 +1,8 @@
 import type { Verdict } from "./detectors.js";
 import { fromNative, invalidInput, requireText } from "./errors.js";
 import { addon, guarded, type Handle } from "./native.js";
-import { hideHalves, revealHalves } from "./surrogates.js";
+import { hasSurrogates, hideHalves, revealHalves } from "./surrogates.js";
 
-const ANY_HALF = /[\ud800-\udfff]/;
 const FIRST_HALF_AT_THE_END = /[\ud800-\udbff]$/;
 
 /**
@@ -35,7 +34,7 @@ export class GuardrailStream {
   push(chunk: string): string {
     requireText("chunk", chunk);
     if (this.#isFinished) throw invalidInput("this stream has finished; start another");
-    if (this.#half === "" && !ANY_HALF.test(chunk)) return this.#send(chunk);
+    if (this.#half === "" && !hasSurrogates(chunk)) return this.#send(chunk);
     const text = this.#half + chunk;
     const end = FIRST_HALF_AT_THE_END.test(text.slice(-1)) ? text.length - 1 : text.length;
     this.#half = text.slice(end);

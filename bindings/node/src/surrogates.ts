@@ -8,6 +8,11 @@ const STAND_INS = /[\u{10f800}-\u{10ffff}]/gu;
 // A real character of that range crosses as its two halves, which rejoin on the way back.
 const HALVES_AND_STAND_INS = /[\p{Surrogate}\u{10f800}-\u{10ffff}]/gu;
 
+/** Whole emoji count too. For most strings, V8 knows the answer without reading them. */
+export function hasSurrogates(text: string): boolean {
+  return /[\ud800-\udfff]/.test(text);
+}
+
 export function hideHalves(text: string): string {
   const standIn = (half: string) => String.fromCodePoint(half.charCodeAt(0) + SHIFT);
   return text.replace(HALVES_AND_STAND_INS, (found) => found.split("").map(standIn).join(""));
@@ -21,10 +26,10 @@ export function revealHalves(text: string): string {
 /** The argument `name`, as the engine can take it. */
 export function toEngine(name: string, text: string): string {
   requireText(name, text);
-  return text.isWellFormed() ? text : hideHalves(text);
+  return hasSurrogates(text) ? hideHalves(text) : text;
 }
 
 /** What the engine made of `original`, with its halves back in place. */
 export function fromEngine(result: string, original: string): string {
-  return original.isWellFormed() ? result : revealHalves(result);
+  return hasSurrogates(original) ? revealHalves(result) : result;
 }

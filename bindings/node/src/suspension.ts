@@ -2,7 +2,7 @@
 
 import type { Trip } from "./breaker.js";
 import type { Moment } from "./terms.js";
-import { call, toWire } from "./wire.js";
+import { call, now, toWire } from "./wire.js";
 
 /** The holder of a token. Without a project, the role holds on the whole platform. */
 export interface Principal {
@@ -86,7 +86,7 @@ export function authorizeSuspension(
   caller: Principal,
   options: { within?: number; at?: Moment } = {},
 ): Required<Suspension> {
-  return call("authorize_suspension", { ...options, request, caller });
+  return call("authorize_suspension", { at: now(), ...options, request, caller });
 }
 
 /** What a request to resume does: `approve` is the first of two people. Throws if it is refused. */

@@ -21,6 +21,9 @@ export interface RunCaps {
   max_records_read: number;
 }
 
+/** The caps that an agent's author can lower. */
+export type AuthorCaps = Partial<Omit<RunCaps, "max_wall_seconds">>;
+
 /** A provider's token counts. */
 export interface Usage {
   /** All input tokens, cached ones included. */

@@ -1,8 +1,8 @@
 // Rate limits and egress.
 
 import { addon, guarded, type Handle } from "./native.js";
-import type { Caller, Moment } from "./terms.js";
-import { call, exchange, toWire } from "./wire.js";
+import type { Caller } from "./terms.js";
+import { call, exchange, now, toWire } from "./wire.js";
 
 /** One limit on one counter. */
 export interface Ceiling {
@@ -33,12 +33,12 @@ export class Throttle {
   }
 
   /**
-   * Counts one model call, now or `at` another time.
+   * Counts one model call.
    *
    * @throws With `retry_after_seconds` in its `details` when a ceiling is reached.
    */
-  admit({ at, ...caller }: Caller & { at?: Moment } = {}): Admission {
-    return this.#call("admit", { caller: toWire(caller), at });
+  admit(caller: Caller = {}): Admission {
+    return this.#call("admit", { caller: toWire(caller), at: now() });
   }
 
   /** Takes back a call that was never made. */
@@ -47,8 +47,8 @@ export class Throttle {
   }
 
   /** Counts the tokens that an admitted call used. */
-  recordTokens(admission: Admission, tokens: number, options: { at?: Moment } = {}): void {
-    this.#call("record_tokens", { ...options, admission, tokens });
+  recordTokens(admission: Admission, tokens: number): void {
+    this.#call("record_tokens", { admission, tokens, at: now() });
   }
 
   #call<T>(operation: string, request: object): T {

@@ -65,3 +65,8 @@ export function call<T>(
 ): T {
   return exchange(request, (text) => addon.call(policy, operation, text));
 }
+
+/** Every time comes from `Date.now()`, so that a program's fake timers hold here too. */
+export function now(): Date {
+  return new Date(Date.now());
+}

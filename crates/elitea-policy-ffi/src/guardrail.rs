@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Answered {
-    answers: Vec<Answer>,
+    /// One that is no [`Answer`] counts as a failure.
+    answers: Vec<Value>,
     elapsed_ms: u64,
 }
 
@@ -44,6 +45,8 @@ pub fn check_step(
             let calls: Vec<_> = calls.collect();
             return json!({"batch": {"calls": calls, "timeout_ms": batch.timeout.as_millis()}});
         };
+        let read = |answer| serde_json::from_value(answer).unwrap_or(Answer::Failed);
+        let answers = answers.into_iter().map(read).collect();
         check.answer(batch, answers, Duration::from_millis(elapsed_ms));
     }
     let mut result = check.finish();

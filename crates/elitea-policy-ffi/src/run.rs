@@ -1,4 +1,4 @@
-//! A run behind a lock, with the system's clock.
+//! A run behind a lock.
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -8,11 +8,11 @@ use elitea_policy::run::{
     Resolution, Run, ToolCall, ToolResult, Wait,
 };
 use elitea_policy::tools::{Category, ToolRef};
-use elitea_policy::{Money, Policy, PolicyError};
+use elitea_policy::{Money, Policy, PolicyError, Timestamp};
 use serde_json::json;
 
 use crate::wire::{Answer, operations, unknown_operation};
-use crate::{now, panicked, read};
+use crate::{panicked, read};
 
 /// A run that threads can share.
 #[derive(Debug)]
@@ -25,9 +25,9 @@ impl From<Run> for SharedRun {
 }
 
 impl SharedRun {
-    /// Starts a run now. `options` are its `RunOptions` in JSON.
-    pub fn start(policy: &Policy, options: &str) -> Result<Self, PolicyError> {
-        policy.start_run(read(options)?, now()).map(Self::from)
+    /// Starts a run. `options` are its `RunOptions` in JSON.
+    pub fn start(policy: &Policy, options: &str, now: Timestamp) -> Result<Self, PolicyError> {
+        policy.start_run(read(options)?, now).map(Self::from)
     }
 
     /// The run itself. One that a panic left half changed is refused from then on.
@@ -54,17 +54,27 @@ impl SharedRun {
     }
 
     /// Takes one step. Without an `agent`, it is the root's.
-    pub fn call(&self, operation: &str, request: &str) -> Result<String, PolicyError> {
+    pub fn call(
+        &self,
+        operation: &str,
+        request: &str,
+        now: Timestamp,
+    ) -> Result<String, PolicyError> {
         let run = &mut *self.lock()?;
         let tables = [model_steps, tool_steps, upkeep];
         let answer = tables
             .iter()
-            .find_map(|table| table(run, operation, request).transpose());
+            .find_map(|table| table(run, operation, request, now).transpose());
         answer.unwrap_or_else(|| Err(unknown_operation(operation)))
     }
 }
 
-fn model_steps(run: &mut Run, operation: &str, request: &str) -> Answer<Option<String>> {
+fn model_steps(
+    run: &mut Run,
+    operation: &str,
+    request: &str,
+    now: Timestamp,
+) -> Answer<Option<String>> {
     operations! { operation, request;
         "before_model" {
             model: String,
@@ -86,18 +96,23 @@ fn model_steps(run: &mut Run, operation: &str, request: &str) -> Answer<Option<S
                 estimate: estimate.unwrap_or_default(),
                 agent: agent.unwrap_or_default(),
             };
-            run.before_model(call, now())?
+            run.before_model(call, now)?
         },
-        "after_model" { ticket: u64, reply: Reply } => run.after_model(ticket, reply, now())?,
-        "model_failed" { ticket: u64 } => run.model_failed(ticket, now())?,
+        "after_model" { ticket: u64, reply: Reply } => run.after_model(ticket, reply, now)?,
+        "model_failed" { ticket: u64 } => run.model_failed(ticket, now)?,
         "finish" { answer: String, agent: Option<AgentId> } =>
-            run.finish_agent(agent.unwrap_or_default(), &answer, now())?,
+            run.finish_agent(agent.unwrap_or_default(), &answer, now)?,
         "delegate" { options: AgentOptions, agent: Option<AgentId> } =>
             run.delegate(agent.unwrap_or_default(), options)?,
     }
 }
 
-fn tool_steps(run: &mut Run, operation: &str, request: &str) -> Answer<Option<String>> {
+fn tool_steps(
+    run: &mut Run,
+    operation: &str,
+    request: &str,
+    now: Timestamp,
+) -> Answer<Option<String>> {
     operations! { operation, request;
         "before_tool" {
             id: String,
@@ -125,7 +140,7 @@ fn tool_steps(run: &mut Run, operation: &str, request: &str) -> Answer<Option<St
                 pipeline_step: pipeline_step.unwrap_or_default(),
                 agent: agent.unwrap_or_default(),
             };
-            run.before_tool(&call, now())?
+            run.before_tool(&call, now)?
         },
         "after_tool" {
             ticket: u64,
@@ -135,14 +150,14 @@ fn tool_steps(run: &mut Run, operation: &str, request: &str) -> Answer<Option<St
             cost: Option<Money>,
         } => {
             let failed = failed.unwrap_or_default();
-            run.after_tool(ticket, &ToolResult { content: &content, failed, records, cost }, now())?
+            run.after_tool(ticket, &ToolResult { content: &content, failed, records, cost }, now)?
         },
         "wait" { id: String, wait: Wait, agent: Option<AgentId> } =>
-            run.wait(agent.unwrap_or_default(), &id, wait, now())?,
+            run.wait(agent.unwrap_or_default(), &id, wait, now)?,
         "resume" { pause_id: String, resolution: Resolution, arguments: String } =>
-            run.resume(&pause_id, &resolution, &arguments, now())?,
+            run.resume(&pause_id, &resolution, &arguments, now)?,
         "claim_for" { pause_id: String, resolution: Resolution, arguments: String } =>
-            claim_for(run.clone(), &pause_id, &resolution, &arguments)?,
+            claim_for(run.clone(), &pause_id, &resolution, &arguments, now)?,
     }
 }
 
@@ -152,17 +167,18 @@ fn claim_for(
     pause_id: &str,
     resolution: &Resolution,
     arguments: &str,
+    now: Timestamp,
 ) -> Answer<Option<Claim>> {
     let mut wanted = None;
-    let _step = copy.resume_claiming(pause_id, resolution, arguments, now(), |claim| {
+    let _step = copy.resume_claiming(pause_id, resolution, arguments, now, |claim| {
         wanted = Some(claim.clone());
         Ok(())
     })?;
     Ok(wanted)
 }
 
-fn upkeep(run: &mut Run, operation: &str, request: &str) -> Answer<Option<String>> {
-    run.expire(now());
+fn upkeep(run: &mut Run, operation: &str, request: &str, now: Timestamp) -> Answer<Option<String>> {
+    run.expire(now);
     operations! { operation, request;
         "status" {} => json!({
             "id": run.id(),
@@ -177,7 +193,7 @@ fn upkeep(run: &mut Run, operation: &str, request: &str) -> Answer<Option<String
         "records" {} => run.records(),
         "take_records" {} => run.take_records(),
         "to_json" {} => run.to_json(),
-        "stop" { reason: PolicyError } => run.stop(reason, now()),
+        "stop" { reason: PolicyError } => run.stop(reason, now),
         "observe_spend" { total: Money } => run.observe_spend(total),
         "set_suspended_toolkit_types" { toolkit_types: Vec<String> } =>
             run.set_suspended_toolkit_types(toolkit_types),

@@ -2,6 +2,7 @@
 
 mod gateway;
 mod lint;
+mod node;
 mod rust;
 
 use crate::{Result, fuzz, jobs};
@@ -18,6 +19,8 @@ const STEPS: &[Step] = &[
     ("rust", rust::run),
     ("gateway", gateway::run),
     ("presidio", gateway::presidio),
+    ("node", node::run),
+    ("packages", node::packages),
     ("clippy-tools", lint::clippy_outside),
     ("fuzz", fuzz::replay_seeds),
 ];

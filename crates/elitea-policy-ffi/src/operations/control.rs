@@ -5,7 +5,7 @@ use elitea_policy::audit::{self, Draft, Entry, Head, Row};
 use elitea_policy::breaker::{self, Activity, Override, Trip};
 use elitea_policy::ledger::{self, Circumstances};
 use elitea_policy::run::{StepRecord, verify_records};
-use elitea_policy::suspension::{self, Suspension, Work};
+use elitea_policy::suspension::{self, Suspension, Target, Work};
 use elitea_policy::{Policy, Tier, Timestamp};
 use serde_json::json;
 
@@ -38,6 +38,10 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
         "judge_breaker" { tier: Tier, activity: Activity, overrides: Option<Override> } => {
             let is_enabled = policy.file().circuit_breaker.enabled;
             breaker::judge(&limits(tier, overrides), &activity).filter(|_| is_enabled)
+        },
+        "trip_suspension" { trip: Trip, project_id: u32, agent_id: u32, at: Option<Timestamp> } => {
+            let limits = limits(trip.tier, None);
+            trip.suspension(Target::agent(project_id, agent_id), &limits, at.unwrap_or_else(now))
         },
         "is_storm" { trips: Vec<Trip> } =>
             breaker::is_storm(&policy.file().circuit_breaker, &trips),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::shell::{Run, cargo, path};
+use crate::shell::{Run, cargo, command, path};
 use crate::{Result, install};
 
 /// Installs or builds what `file` asks for, and tells `benchmark` where it is.
@@ -17,6 +17,7 @@ pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
         let location = match need {
             "cli" => release_binary("elitea-policy-cli", "elitea-policy")?,
             "server" => release_binary("elitea-policy-server", "elitea-policy-server")?,
+            "node-package" => node_package()?,
             "hyperfine" | "nats-server" | "nginx" | "wrk" => install::system(need, need)?,
             "time" => install::system(need, need)?,
             "conftest" => install::conda_forge(need)?,
@@ -33,4 +34,9 @@ fn release_binary(package: &str, binary: &str) -> Result<std::path::PathBuf> {
         .arg(package)
         .run()?;
     Ok(path("target/release").join(binary))
+}
+
+fn node_package() -> Result<std::path::PathBuf> {
+    command("node", "bindings/node/build.mjs").run()?;
+    Ok(path("bindings/node/dist/index.js"))
 }
