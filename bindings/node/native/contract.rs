@@ -5,14 +5,12 @@ use elitea_policy_ffi as ffi;
 use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
-use crate::{json, throw, utf8};
+use crate::{compiled, json, throw, utf8};
 
 #[napi(catch_unwind)]
 fn new_contract(stored: String) -> napi::Result<External<OutputContract>> {
     let stored = ffi::read(&stored).map_err(throw)?;
-    OutputContract::new(&stored)
-        .map(External::new)
-        .map_err(throw)
+    OutputContract::new(&stored).map(compiled).map_err(throw)
 }
 
 /// `None` for a valid answer.

@@ -8,7 +8,7 @@ use elitea_policy_ffi::{self as ffi, CallerFields};
 use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
-use crate::{json, throw, utf8};
+use crate::{compiled, json, throw, utf8};
 
 /// In the order of `KINDS` in `src/guardrail.ts`.
 fn piece_kind(kind: u32) -> PieceKind {
@@ -23,7 +23,7 @@ fn piece_kind(kind: u32) -> PieceKind {
 fn new_guardrail(entry: String) -> napi::Result<External<Guardrail>> {
     let entry = ffi::read(&entry).map_err(throw)?;
     let entry = elitea_policy::document::from_json(&entry).map_err(throw)?;
-    Guardrail::new(entry).map(External::new).map_err(throw)
+    Guardrail::new(entry).map(compiled).map_err(throw)
 }
 
 #[napi(catch_unwind)]

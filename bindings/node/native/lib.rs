@@ -12,7 +12,7 @@ use std::io::Write;
 
 use elitea_policy::{PolicyError, arguments, untrusted};
 use napi::Status;
-use napi::bindgen_prelude::Utf16String;
+use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::{module_init, napi};
 
 /// A refusal travels as the JSON message of an error with the code `Cancelled`.
@@ -23,6 +23,13 @@ fn throw(refusal: impl Into<PolicyError>) -> napi::Error {
 fn json(value: &impl serde::Serialize) -> String {
     // The engine's types have string keys only, so this cannot fail.
     serde_json::to_string(value).unwrap_or_default()
+}
+
+/// A handle for something that can hold compiled patterns. Without a size, the collector sees a few
+/// bytes, and lets a program that compiles one for each request grow by hundreds of megabytes.
+fn compiled<T>(value: T) -> External<T> {
+    const TYPICAL_BYTES: usize = 512 << 10;
+    External::new_with_size_hint(value, TYPICAL_BYTES)
 }
 
 /// Once a text has one character outside ASCII, V8 encodes all of it a character at a time. Copying

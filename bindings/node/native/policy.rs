@@ -7,7 +7,7 @@ use elitea_policy_ffi::{self as ffi, Throttle};
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
-use crate::{json, throw};
+use crate::{compiled, json, throw};
 
 // The bits of `flags`, as in `src/decision.ts`.
 const AFTER_READ: u32 = 1;
@@ -21,15 +21,12 @@ fn default_policy() -> External<Policy> {
 
 #[napi(catch_unwind)]
 fn policy_from_yaml(text: String) -> napi::Result<External<Policy>> {
-    let policy = Policy::from_yaml(&text).map_err(throw)?;
-    Ok(External::new_with_size_hint(policy, text.len()))
+    Policy::from_yaml(&text).map(compiled).map_err(throw)
 }
 
 #[napi(catch_unwind)]
 fn load_policy(path: String) -> napi::Result<External<Policy>> {
-    ffi::load_policy(path.as_ref())
-        .map(External::new)
-        .map_err(throw)
+    ffi::load_policy(path.as_ref()).map(compiled).map_err(throw)
 }
 
 #[napi(catch_unwind)]
