@@ -1,0 +1,65 @@
+//! The native half of the `elitea_policy` Python package. It converts values and holds no rules.
+
+mod contract;
+mod convert;
+mod decision;
+mod error;
+mod gil;
+mod guardrail;
+mod halves;
+mod json;
+mod policy;
+mod run;
+mod stream;
+
+use std::ffi::OsString;
+
+use elitea_policy::untrusted;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use self::convert::text;
+use self::halves::Halves;
+
+/// Wraps a tool result, with the number that the model may cite it by, if any.
+#[pyfunction]
+fn envelope<'py>(
+    source: &Bound<'py, PyString>,
+    content: &Bound<'py, PyString>,
+    number: Option<u32>,
+) -> PyResult<Bound<'py, PyString>> {
+    let (py, mut halves) = (source.py(), Halves::default());
+    let (source, content) = (text(source)?, halves.text(content)?);
+    let wrapped = gil::sized(py, content.len(), || match number {
+        Some(number) => untrusted::numbered_envelope(number, &source, &content),
+        None => untrusted::envelope(&source, &content),
+    });
+    halves::string(py, &wrapped, halves.has_stand_ins())
+}
+
+/// Runs the `elitea-policy` command and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, args: Vec<OsString>) -> u8 {
+    py.detach(|| elitea_policy_cli::run(args))
+}
+
+/// The engine. Import from `elitea_policy` instead.
+#[pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        command,
+        contract::OutputContract,
+        decision::Decision,
+        envelope,
+        gil::before_fork,
+        guardrail::{Checked, Guardrail, mask_secrets},
+        json::{argument_digest, arguments_text},
+        policy::{Policy, Throttle},
+        run::Run,
+        stream::Stream,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
