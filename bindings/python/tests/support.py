@@ -1,5 +1,6 @@
 """What the tests share."""
 
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,3 +30,10 @@ def refused(code, reason=None):
         yield caught
     assert caught.value.code == code, caught.value
     assert reason is None or caught.value.reason == reason
+
+
+def run_page(page, **names):
+    """Runs a page's Python examples in order, and returns the names that they define."""
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        exec(compile(code, page, "exec"), names)
+    return names

@@ -13,12 +13,12 @@ import pytest
 from elitea_policy import PolicyError, Resolution
 from elitea_policy.control import ControlClient
 from scripted import LOOK, SEND, THREAD, Desk, calls, question
-from support import KEY, MARKER, MASKED_KEY, ROOT, refused
+from support import KEY, MARKER, MASKED_KEY, ROOT, refused, run_page
 
 # `cargo xtask test python` builds it.
 SERVER = os.environ.get("ELITEA_POLICY_SERVER", ROOT / "target/debug/elitea-policy-server")
 POLICY = "version: 1\npreamble: Be brief.\ntiers: {high: {run_caps: {max_tool_calls: 3}}}"
-PROJECTS = itertools.count(1)
+PROJECTS = itertools.count(2)
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +39,16 @@ def project(server):
     """A new project, with a worker and a person."""
     number = next(PROJECTS)
 
-    def client(user, role):
-        command = [SERVER, "token", "create", "--user", user, "--role", role]
-        token = subprocess.check_output([*command, f"--project={number}"], cwd=server.folder)
-        return ControlClient(server.url, token.decode(), project_id=number)
+    return client(server, "bot", "worker", number), client(server, "ada", "admin", number)
 
-    return client("bot", "worker"), client("ada", "admin")
+
+def token(server, user, role, project_id):
+    command = [SERVER, "token", "create", "--user", user, "--role", role, f"--project={project_id}"]
+    return subprocess.check_output(command, cwd=server.folder, text=True)
+
+
+def client(server, user, role, project_id):
+    return ControlClient(server.url, token(server, user, role, project_id), project_id=project_id)
 
 
 def suspend(person, agent_id):
@@ -83,7 +87,7 @@ def test_a_suspension_stops_a_run_at_work_and_admits_no_other(project):
             time.sleep(0.05)
     with refused(run.stopped.code):
         run.before_model("m", "", [])
-    with refused("EXECUTION_SUSPENDED"):
+    with refused("execution_suspended"):
         worker.start_run(tier="low", agent_id=5)
 
 
@@ -114,12 +118,24 @@ def test_an_approval_is_claimed_once_by_copies_of_a_run(project):
     assert {"message": "Hi" + MARKER, "token": KEY, "n": 10**30} in results
 
 
+def test_the_manuals_worker_waits_for_a_person(server):
+    post, person, sent = run_page("docs/python.md")["post"], client(server, "ada", "admin", 1), []
+    with ThreadPoolExecutor(1) as pool:
+        posting = pool.submit(post, server.url, token(server, "bot", "worker", 1), sent.append)
+        while not posting.done():
+            for waiting in person.pending():
+                person.decide(waiting.run_id, waiting.pause_id, "approve")
+            time.sleep(0.02)
+    posting.result()
+    assert sent == [{"message": "Hi" + MARKER}]
+
+
 def test_no_answer_is_a_refusal():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        client = ControlClient(f"http://127.0.0.1:{unheard.getsockname()[1]}", "t", project_id=1)
+        nobody = ControlClient(f"http://127.0.0.1:{unheard.getsockname()[1]}", "t", project_id=1)
         with refused("CONTROL_UNAVAILABLE"):
-            Desk(["Hi"], client).invoke()
+            Desk(["Hi"], nobody).invoke()
 
 
 def test_only_the_ledger_approves_an_agents_call_and_only_once(project):
@@ -136,7 +152,7 @@ def test_only_the_ledger_approves_an_agents_call_and_only_once(project):
     steps = person.request("GET", "run_steps", run["run_id"])["steps"]
     assert [step["summary"].get("actor") for step in steps].count("ada") == 1
     (approved,) = [s for s in desk.agent.get_state_history(THREAD) if "tools" in s.next]
-    with refused("approval_already_claimed"):
+    with refused("run_ended"):
         desk.invoke(None, approved.config)
     assert len(desk.made) == 2
 
@@ -170,7 +186,8 @@ def test_a_cap_ends_the_run_in_the_service_too(project):
 @pytest.mark.parametrize(("setting", "outcome"), [("skip", "skipped"), ("fail", "failed")])
 def test_an_unattended_pause_is_in_the_ledger(project, setting, outcome):
     worker, person = project
-    desk = Desk([calls(SEND), "Done"], worker, origin="schedule", on_approval_required=setting)
+    options = {"origin": "schedule", "on_approval_required": setting, "owner": "ada"}
+    desk = Desk([calls(SEND), "Done"], worker, **options)
     if setting == "skip":
         desk.invoke()
     else:

@@ -1,11 +1,12 @@
 import json
+import subprocess
 from dataclasses import replace
 from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 from elitea_policy import Message, Policy, PolicyError, Reply, Resolution, ToolCall, verify_records
-from support import KEY, MARKER, MASKED_KEY, MASKING, refused
+from support import KEY, MARKER, MASKED_KEY, MASKING, ROOT, refused
 
 HELLO = {"message": "Hi", "n": 1.0}
 
@@ -209,3 +210,32 @@ def test_a_stop_holds_and_the_records_verify():
     assert (records[-1].hash, run.records) == (run.chain_head, [])
     with refused("STEP_CHAIN_BROKEN"):
         verify_records("r1", [replace(records[0], name="other")])
+
+
+def test_a_run_that_rust_saved_goes_on_here():
+    saved = (ROOT / "crates/elitea-policy/tests/engine/run/saved-v1.json").read_text()
+    run = Policy().restore_run(saved, clock=lambda: 1_800_000_000)
+    step = run.resume(run.pending[0].pause_id, "approve", {"n": 1, "to": "a@example.test"})
+    run.after_tool(step, "sent")
+    assert run.used.tool_calls == 3
+    verify_records("r1", run.records)
+
+
+def test_a_run_goes_to_node_and_comes_back():
+    """`cargo xtask test python` builds the Node package first."""
+    script = """
+        import { readFileSync } from "node:fs";
+        import { Policy } from "elitea-policy";
+        const run = new Policy().restoreRun(readFileSync(0, "utf8"));
+        const step = run.resume(run.pending[0].pauseId, "approve", { n: 1, message: "Hi" });
+        run.afterTool(step, "sent");
+        run.beforeTool("c2", "slack", "send_message", { message: "Bye", n: 10n ** 30n });
+        console.log(run.toJson());
+    """
+    command = ["node", "--input-type=module", "--eval", script]
+    saved = subprocess.check_output(command, cwd=ROOT, input=paused()[0].to_json(), text=True)
+    run = Policy().restore_run(saved)
+    step = run.resume(run.pending[0].pause_id, "approve", {"n": 10**30, "message": "Bye"})
+    run.after_tool(step, "sent")
+    assert run.used.tool_calls == 2
+    verify_records("r1", run.records)
