@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use elitea_policy::access::{Permission, Principal, RUN_TOKEN_PREFIX, token_digest};
-use elitea_policy::caps::{CapReached, RunCaps};
+use elitea_policy::caps::CapReached;
 use elitea_policy::suspension::Work;
 use elitea_policy::{Money, SignedDuration, Timestamp};
 
@@ -71,24 +71,28 @@ impl Control {
         })
     }
 
-    /// Refuses a call that is suspended, or whose run has ended or is past its wall or spend cap.
-    /// Otherwise gives the run's caps. A call outside a run has none, and needs no database.
-    pub async fn admit_model_call(&self, caller: &ModelCaller) -> Result<RunCaps> {
+    /// Refuses a call that is suspended, or whose run has ended, is past its wall cap or cannot pay
+    /// for `model`. A call outside a run has no caps, and needs no database.
+    pub async fn admit_model_call(&self, caller: &ModelCaller, model: &str) -> Result<()> {
         self.check_suspensions(&Work {
             project_id: caller.project_id,
             agent_id: caller.agent_id,
             toolkit_type: None,
         })?;
         let (Some(project_id), Some(run_id)) = (caller.project_id, &caller.run_id) else {
-            return Ok(RunCaps::default());
+            return Ok(());
         };
-        let run = self.find_run(project_id, run_id).await?;
-        let passed = run.run_caps.passed(run.admitted_at, &run.spend, self.now());
-        match (run.ending(), passed) {
-            (Some(ending), _) => Err(Error::conflict(ending.refusal())),
-            (None, Some(cap)) => Err(Error::conflict(CapReached(cap).into())),
-            (None, None) => Ok(run.run_caps),
+        let mut run = self.find_run(project_id, run_id).await?;
+        if let Some(ending) = run.ending() {
+            return Err(Error::conflict(ending.refusal()));
         }
+        let least = self.policy().least_model_cost(&run.run_caps, model);
+        run.spend.gateway = run
+            .spend
+            .gateway
+            .saturating_add(least.map_err(Error::conflict)?);
+        let passed = run.run_caps.passed(run.admitted_at, &run.spend, self.now());
+        passed.map_or(Ok(()), |cap| Err(Error::conflict(CapReached(cap).into())))
     }
 
     /// Adds the cost of a call that passed the gateway to its run's total, which the spend cap and

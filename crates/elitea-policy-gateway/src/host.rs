@@ -18,12 +18,14 @@ pub trait Host: Send + Sync + 'static {
     /// Who sent this API key.
     fn identify<'a>(&'a self, key: Option<&'a str>) -> BoxFuture<'a, Result<Identity, Denial>>;
 
-    /// Refuses a model call that a suspension or a spend cap stops.
+    /// Refuses a model call that a suspension or a spend cap stops. By default, nothing does.
     fn admit<'a>(
         &'a self,
-        identity: &'a Identity,
-        model: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<(), Denial>>;
+        _identity: &'a Identity,
+        _model: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<(), Denial>> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// Takes the record of a call that has ended, and must not block. The caller gets the end of
     /// its answer only after the returned work is done, so its next call sees this one's cost.

@@ -115,14 +115,6 @@ impl Host for Standalone {
         ))
     }
 
-    fn admit<'a>(
-        &'a self,
-        _: &'a Identity,
-        _: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<(), Denial>> {
-        Box::pin(async { Ok(()) })
-    }
-
     fn record(&self, record: CallRecord) -> Option<BoxFuture<'static, ()>> {
         for verdict in record
             .verdicts

@@ -60,12 +60,10 @@ impl Host for ControlHost {
                 agent_id: identity.agent_id(),
                 run_id: identity.run_id.clone(),
             };
-            let _ = model;
-            self.control
-                .admit_model_call(&caller)
-                .await
-                .map(drop)
-                .map_err(denial)
+            let admitted = self
+                .control
+                .admit_model_call(&caller, model.unwrap_or_default());
+            admitted.await.map_err(denial)
         })
     }
 
