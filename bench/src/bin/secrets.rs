@@ -69,6 +69,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         masker.check(text).blocked
     });
 
+    for pattern in ["a.*b|c", ".{0,200}x"] {
+        let detector = json!({"type": "regex", "action": "flag", "patterns": [pattern]});
+        let guardrail = Guardrail::new(serde_json::from_value(entry(&detector))?)?;
+        let input = |bytes| "x".to_owned() + &repeated("ac ", bytes);
+        growth(
+            &format!("Find the pattern {}", pattern.replace('|', " or ")),
+            50_000,
+            input,
+            |text| guardrail.check(text).blocked,
+        );
+    }
+
     for (name, detector) in [
         (
             "a secrets entry",

@@ -22,6 +22,7 @@
 //! # Ok::<(), elitea_policy::PolicyError>(())
 //! ```
 
+mod built_in;
 mod check;
 pub mod classifier;
 mod entry;
@@ -41,6 +42,7 @@ mod window;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use built_in::MAX_UNDECIDED_BYTES;
 pub use check::{Check, Checked, CheckedPieces};
 pub use classifier::Classifier;
 pub use mask::MARKER_PREFIX;
@@ -52,7 +54,7 @@ pub use spec::{
     Action, Categories, Content, DetectorSpec, DetectorType, EntrySpec, FailMode, SecretRule,
     Settings, Slot, Stage,
 };
-pub use stream::{MAX_UNDECIDED_BYTES, Stream};
+pub use stream::Stream;
 pub use verdict::{Cause, Outcome, Refused, Verdict};
 
 use self::entry::{Detector, Entry, Finder};

@@ -11,4 +11,5 @@ mod conformance;
 mod formats;
 mod manual;
 mod review;
+mod scan;
 mod support;

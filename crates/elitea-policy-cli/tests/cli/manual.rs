@@ -37,3 +37,8 @@ fn the_command_line_page_is_true() {
 fn the_pipelines_page_is_true() {
     assert_eq!(run_page("pipelines.md"), 3);
 }
+
+#[test]
+fn the_guardrails_page_is_true() {
+    assert_eq!(run_page("guardrails.md"), 1);
+}

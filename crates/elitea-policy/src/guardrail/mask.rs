@@ -45,6 +45,9 @@ impl Masker {
             waiting.sort_by_key(|mask| (mask.span.start, Reverse(mask.span.end), mask.rank));
             let ready = waiting.partition_point(|mask| mask.span.start < decided);
             for Mask { span, label, .. } in waiting.drain(..ready) {
+                if span.end <= self.written {
+                    continue;
+                }
                 if self.last_marker_end.is_none_or(|end| end < span.start) {
                     out.extend([
                         view.slice(self.written..span.start),
@@ -53,8 +56,7 @@ impl Masker {
                         "]",
                     ]);
                 }
-                self.written = self.written.max(span.end);
-                self.last_marker_end = Some(self.written);
+                (self.written, self.last_marker_end) = (span.end, Some(span.end));
             }
             self.earliest = waiting.first().map(|mask| mask.span.start);
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Guardrail;
@@ -163,17 +164,15 @@ impl Report {
     /// One verdict for each detector that ran, in order.
     pub fn verdicts(&self) -> Vec<Verdict> {
         let clean = Tally::default();
-        let detectors = self.guardrail.0.iter().take(self.ran).enumerate();
-        detectors
-            .filter(|(_, detector)| detector.content == Content::All || self.had_tool_results)
-            .map(|(step, detector)| {
-                self.tallies
-                    .0
-                    .get(&step)
-                    .unwrap_or(&clean)
-                    .verdict(detector)
-            })
-            .collect()
+        let verdict = |(step, detector): (usize, &Arc<Detector>)| {
+            let had_text = detector.content == Content::All || self.had_tool_results;
+            // A classifier that was never asked has passed nothing.
+            let passed = had_text && !matches!(detector.finder, Finder::Remote(_));
+            let tally = self.tallies.0.get(&step).or(passed.then_some(&clean))?;
+            Some(tally.verdict(detector))
+        };
+        let ran = self.guardrail.0.iter().take(self.ran);
+        ran.enumerate().filter_map(verdict).collect()
     }
 
     /// Refuses the text if what this detector has seen calls for it, and nothing else did before.

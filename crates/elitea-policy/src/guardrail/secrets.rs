@@ -6,6 +6,7 @@
 
 mod assignment;
 mod cursor;
+mod expression;
 mod filter;
 mod password;
 mod rules;

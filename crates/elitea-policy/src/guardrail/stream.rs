@@ -4,19 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Guardrail;
+use super::built_in::{BuiltIn, MAX_UNDECIDED_BYTES, Search};
 use super::entry::{Detector, Finder};
 use super::mask::{Mask, Masker};
-use super::patterns::{PatternSearch, Patterns};
+use super::patterns::PatternSearch;
 use super::remote::{Answer, Batch, Budget, Source};
 use super::report::Report;
-use super::search::{Candidate, Hit, LOOK_BEHIND, View};
+use super::search::{Hit, LOOK_BEHIND, View};
 use super::secrets::SecretSearch;
 use super::spec::{Action, Content};
 use super::verdict::{Refused, Verdict};
 use super::window::Window;
-
-/// A candidate that is still undecided after this many bytes counts as a match.
-pub const MAX_UNDECIDED_BYTES: usize = 64 << 10;
 
 /// Text that is no longer needed is dropped in steps of at least this size.
 const TRIM_BYTES: usize = 512;
@@ -55,43 +53,24 @@ enum Watch {
     Idle,
 }
 
-#[derive(Debug)]
-struct BuiltIn {
-    search: Search,
-    /// The start of a candidate that outgrew the limit, and counts as a match until it ends.
-    forced: Option<usize>,
-    /// No later finding starts before this offset, except within a forced one.
-    decided: usize,
-}
-
-#[derive(Debug)]
-enum Search {
-    Secrets(SecretSearch),
-    Patterns(PatternSearch, Arc<Patterns>),
-}
-
 impl Stream {
     pub(super) fn new(guardrail: &Guardrail) -> Self {
         let mut report = Report::new(guardrail);
-        report.ran = guardrail.0.len();
-        let built_in = |search| {
-            Watch::BuiltIn(BuiltIn {
-                search,
-                forced: None,
-                decided: 0,
-            })
-        };
-        let watch = |(step, detector): (usize, &Arc<Detector>)| match &detector.finder {
-            _ if detector.content == Content::ToolResults => Watch::Idle,
-            Finder::Secrets(rules) => built_in(Search::Secrets(SecretSearch::new(*rules))),
-            Finder::Patterns(patterns) => built_in(Search::Patterns(
-                PatternSearch::default(),
-                Arc::clone(patterns),
-            )),
-            Finder::Remote(_) => Watch::Remote(Window::new(detector)),
-            Finder::UnresolvedAgent => {
-                report.fail(step);
-                Watch::Idle
+        let built_in = |search| Watch::BuiltIn(BuiltIn::new(search));
+        let watch = |(step, detector): (usize, &Arc<Detector>)| {
+            report.ran += usize::from(report.refusal().is_none());
+            match &detector.finder {
+                _ if detector.content == Content::ToolResults => Watch::Idle,
+                Finder::Secrets(rules) => built_in(Search::Secrets(SecretSearch::new(*rules))),
+                Finder::Patterns(patterns) => built_in(Search::Patterns(
+                    PatternSearch::default(),
+                    Arc::clone(patterns),
+                )),
+                Finder::Remote(_) => Watch::Remote(Window::new(detector)),
+                Finder::UnresolvedAgent => {
+                    report.fail(step);
+                    Watch::Idle
+                }
             }
         };
         Self {
@@ -366,35 +345,6 @@ impl Buffer {
             self.text.drain(..base - self.base);
             self.text.shrink_to(4 * MAX_UNDECIDED_BYTES);
             self.base = base;
-        }
-    }
-}
-
-impl BuiltIn {
-    fn advance(&mut self, view: View<'_>, hits: &mut Vec<Hit>) {
-        let candidate = match &mut self.search {
-            Search::Secrets(search) => search.advance(view, self.forced, hits),
-            Search::Patterns(search, patterns) => search.advance(patterns, view, self.forced, hits),
-        };
-        (self.forced, self.decided) = match candidate {
-            Some(Candidate { start, rule }) if view.end() - start > MAX_UNDECIDED_BYTES => {
-                hits.push(Hit {
-                    span: start..view.end(),
-                    rule,
-                });
-                (Some(start), view.end())
-            }
-            Some(candidate) => (None, candidate.start),
-            None => (None, view.end()),
-        };
-    }
-}
-
-impl Search {
-    fn reached(&self) -> usize {
-        match self {
-            Self::Secrets(search) => search.reached(),
-            Self::Patterns(search, _) => search.reached(),
         }
     }
 }

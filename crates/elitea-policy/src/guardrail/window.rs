@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::built_in::MAX_UNDECIDED_BYTES;
 use super::entry::Detector;
 use super::remote::Placed;
 use super::search::View;
 use super::spec::Action;
-use super::stream::MAX_UNDECIDED_BYTES;
 
 /// A `flag` classifier reads this much of an answer, once, at its end.
 const MAX_FLAGGED_BYTES: usize = 1 << 20;

@@ -52,12 +52,23 @@ impl PatternSearch {
         let automaton = &compiled.automaton;
         let text = view.text.as_bytes();
         let mut scratch = None;
-        let (mut at, mut skip_again_at) = (self.at - view.base, 0);
+        let mut at = self.at - view.base;
+        let (mut stretch_end, mut patience) = (at, WORTH_SKIPPING);
         loop {
-            if self.threads.is_empty() {
-                if at >= skip_again_at && (view.closed || text.len() - at >= WORTH_SKIPPING) {
-                    (at, skip_again_at) = next_stretch(compiled, view, at);
+            // Threads that never all die, as those of `.{0,50}x`, must not keep the DFA out.
+            let wait = if self.threads.is_empty() { 0 } else { patience };
+            if at >= stretch_end.saturating_add(wait)
+                && (view.closed || text.len() - at >= WORTH_SKIPPING)
+                && let Some(from) = self.earliest_in(view, at).filter(|_| forced.is_none())
+            {
+                let (start, end) = next_stretch(compiled, view, from);
+                (stretch_end, patience) = (end.max(at), at - from + WORTH_SKIPPING);
+                if start > at {
+                    self.threads.clear();
+                    at = start;
                 }
+            }
+            if self.threads.is_empty() {
                 let cannot_start = |&&byte: &&u8| automaton.starts_with.get(byte) == 0;
                 at += text.iter().skip(at).take_while(cannot_start).count();
             }
@@ -83,6 +94,15 @@ impl PatternSearch {
             start: thread.start,
             rule: 0,
         })
+    }
+
+    /// Where the next match can start, if the view holds that place and the byte before it.
+    fn earliest_in(&self, view: View<'_>, at: usize) -> Option<usize> {
+        let start = self
+            .threads
+            .first()
+            .map_or(view.base + at, |thread| thread.start);
+        (start > view.base || view.base == 0).then(|| start - view.base)
     }
 
     /// Moves every thread over the byte at `at`, and starts one for each of `starting`.

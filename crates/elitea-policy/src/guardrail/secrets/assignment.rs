@@ -1,7 +1,8 @@
 //! The rules that find a secret by the key in front of it.
 
 use super::cursor::{Cursor, Read, is_base64, is_quote, is_word, require, strip_end};
-use super::password::{self, BareValue, ends_bare_value};
+use super::expression::{self, BareValue};
+use super::password::{self, ends_bare_value};
 use super::rules::RULES;
 use super::tail::Tail;
 use crate::guardrail::search::View;
@@ -72,9 +73,10 @@ pub(super) fn is_in_secret_access_key(cursor: &Cursor<'_>) -> bool {
 }
 
 pub(super) fn aws_secret_access_key(cursor: &mut Cursor<'_>) -> Read<Tail> {
-    sign(cursor)?;
+    let sign = sign(cursor)?;
     let value = cursor.run(JUDGED_BYTES, is_base64)?;
     require(value.len() >= 40 && !value.ends_with(b"EXAMPLEKEY"))?;
+    require(sign.quote.is_some() || !expression::is_made_of_words(value))?;
     Ok(Tail::Run(is_base64))
 }
 
@@ -88,13 +90,20 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     let before = strip_end(cursor.before(), if is_pwd { "" } else { "pa" }).unwrap_or_default();
     // `/etc/passwd:` starts a line of grep's output, and `NOPASSWD:` one of sudo's rules.
     require(!(before.ends_with(b"/") || word == b"SSWD" && before.ends_with(b"NO")))?;
+    let (lead, name) = before.split_at(
+        before
+            .iter()
+            .rposition(|&byte| !is_word(byte))
+            .map_or(0, |at| at + 1),
+    );
+    let key = [name, if is_pwd { b"" } else { b"pa" }, word];
     let sign = sign(cursor)?;
     // The shell's `PWD` is a folder.
     require(!(is_pwd && cursor.peek(0)? == Some(b'/')))?;
     if let Some(quote) = sign.quote {
         let mut inside = *cursor;
         if let Some(value) = quoted_value(&mut inside, quote)? {
-            require(password::is_quoted_secret(value))?;
+            require(password::is_quoted_secret(value) && !password::spells(key, value))?;
             *cursor = inside;
             return Ok(Tail::None);
         }
@@ -106,10 +115,7 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
         text,
         sign,
         key_is_capitals: word.iter().all(u8::is_ascii_uppercase),
-        key_is_field: matches!(
-            before.iter().rfind(|&&byte| !is_word(byte)),
-            Some(b'.' | b'>' | b'$')
-        ),
+        lead,
         is_in_open_quote: sign.quote.is_some(),
         next,
         after_space: if next == Some(b' ') {

@@ -326,7 +326,8 @@ fn a_stream_masks_a_match_within_the_window_wherever_it_falls() {
         let mut stream = guardrail.stream();
         let (given, _) = hosted_stream(&mut stream, &text, size, &classify);
         prop_assert_eq!(given, pattern.replace_all(&text, "[REDACTED:x]"));
-        prop_assert_eq!(stream.verdicts()[0].findings, text.matches('<').count() as u64);
+        let findings: u64 = stream.verdicts().iter().map(|verdict| verdict.findings).sum();
+        prop_assert_eq!(findings, text.matches('<').count() as u64);
     });
 }
 
@@ -355,6 +356,21 @@ fn a_stream_stops_before_blocked_text_and_counts_its_windows() {
         (".".repeat(768), Cause::Blocked)
     );
     assert_eq!(stream.verdicts()[0].runs, 5);
+}
+
+#[test]
+fn a_late_finding_in_text_that_has_left_adds_no_marker() {
+    let text = format!("Ann{}!{}", ".".repeat(600), ".".repeat(600));
+    let late = |call: &Call| {
+        finds(if call.text.contains('!') {
+            "Ann"
+        } else {
+            "never"
+        })(call)
+    };
+    let mut stream = guardrail("output", json!([http("mask")])).stream();
+    assert_eq!(hosted_stream(&mut stream, &text, 4, late).0, text);
+    assert_eq!(stream.verdicts()[0].findings, 1);
 }
 
 #[test]

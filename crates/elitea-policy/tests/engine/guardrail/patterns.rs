@@ -93,6 +93,15 @@ fn a_pattern_that_makes_repeated_searches_quadratic_is_read_once() {
     );
 }
 
+#[test]
+fn a_pattern_that_can_start_anywhere_finds_matches_that_are_far_apart() {
+    let gap = "a".repeat(200_000);
+    let checked = masking(&[".{0,200}x"], &[])
+        .check(&format!("x{gap}x{gap}"))
+        .verdicts();
+    assert_eq!(checked[0].findings, 2);
+}
+
 fn pattern() -> impl Strategy<Value = String> {
     let atoms = vec![
         "a", "b", "é", " ", "ab", ".", "(?s:.)", "[ab]", "[^a]", r"\b", r"\B", "^", "$", "(?m:^)",

@@ -163,6 +163,9 @@ fn passwords_are_found_as_people_write_them() {
         "\"password\":\n  \"‹correct horse battery staple›\"",
         "password=\"‹FAKE-pw-0› and no closing quote",
         "password=‹пароль›",
+        "password: ‹john.smith›",
+        "Password: ‹Swordfish› and nothing else",
+        "password = \"‹Correct horse battery›\"",
     ] {
         let (before, rest) = written.split_once('‹').unwrap();
         let (secret, after) = rest.split_once('›').unwrap();

@@ -32,6 +32,7 @@ fn a_long_token_in_small_chunks_is_one_marker() {
 fn only_what_could_become_a_match_is_held() {
     for (guardrail, text, given) in [
         (secrets("mask"), "Hello, world", "Hello, world"),
+        (secrets("mask"), "this", "this"),
         (secrets("mask"), "an AKI", "an "),
         (secrets("mask"), "an AKIx", "an AKIx"),
         (secrets("mask"), "the password i", "the password i"),
