@@ -39,7 +39,9 @@ impl StoreError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Database(sqlx::Error::Database(refusal)) => {
-                refusal.kind() == sqlx::error::ErrorKind::Other
+                // PostgreSQL's and SQLite's codes for the refusal of a trigger.
+                let by_trigger = matches!(refusal.code().as_deref(), Some("P0001" | "1811"));
+                refusal.kind() == sqlx::error::ErrorKind::Other && !by_trigger
             }
             Self::Database(_) => true,
             _ => false,

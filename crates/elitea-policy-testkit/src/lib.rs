@@ -7,15 +7,21 @@
     reason = "a test that lacks its server must fail"
 )]
 
+mod client;
+mod database;
 mod nats;
 mod postgres;
+mod runs;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+pub use client::{Client, Reply, in_project};
+pub use database::Database;
 pub use nats::Nats;
 pub use postgres::Postgres;
+pub use runs::{DIGEST, PROJECT, SUSPENSIONS};
 
 /// A loopback port that was free a moment ago.
 pub fn free_port() -> u16 {

@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tempfile::TempDir;
 
@@ -45,14 +45,22 @@ impl Postgres {
         cluster
     }
 
-    /// The one cluster that the tests which are now running share. Each takes its own
-    /// [database](Self::new_database).
-    pub fn shared() -> Arc<Self> {
-        static SHARED: Mutex<Weak<Postgres>> = Mutex::new(Weak::new());
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        let cluster = shared.upgrade().unwrap_or_else(|| Arc::new(Self::start()));
-        *shared = Arc::downgrade(&cluster);
-        cluster
+    /// The one cluster of this process. Each test takes its own [database](Self::new_database).
+    pub fn shared() -> &'static Self {
+        // A static is never dropped, so a shell cleans up when this process closes its input.
+        static SHARED: LazyLock<(Postgres, Child)> = LazyLock::new(|| {
+            let cluster = Postgres::start();
+            let cleaner = (cluster.command("sh"))
+                .args(["-c", r#"read -r _; "$0" stop --mode=immediate; rm -r "$1""#])
+                .args([&program("pg_ctl"), cluster.folder.path()])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .process_group(0)
+                .spawn();
+            (cluster, cleaner.expect("a shell starts"))
+        });
+        &SHARED.0
     }
 
     /// The address of the database that every cluster has.

@@ -5,7 +5,12 @@
     reason = "a test fails by panicking"
 )]
 
+mod access;
 mod approval;
+mod audit;
+mod breaker;
+mod ledger;
+mod suspension;
 mod arguments;
 mod caps;
 mod contract;

@@ -7,6 +7,8 @@ use crate::{Result, install};
 const PROGRAMS: &[(&str, &str)] = &[
     ("pg_createcluster", "postgresql"),
     ("nats-server", "nats-server"),
+    ("curl", "curl"),
+    ("jq", "jq"),
 ];
 
 pub(super) fn run() -> Result {

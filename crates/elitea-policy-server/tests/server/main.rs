@@ -1,0 +1,12 @@
+//! The command, as real processes against real databases and NATS.
+#![expect(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    reason = "a test fails by panicking"
+)]
+
+mod audit;
+mod commands;
+mod failures;
+mod races;
+mod support;
