@@ -48,6 +48,7 @@ impl Client {
         // Loopback needs no roots, and loading the system's takes long.
         static TLS: LazyLock<rustls::ClientConfig> = LazyLock::new(|| {
             let roots = rustls::RootCertStore::empty();
+            #[expect(deprecated, reason = "no connection of a test uses TLS")]
             rustls::ClientConfig::builder()
                 .with_root_certificates(roots)
                 .with_no_client_auth()

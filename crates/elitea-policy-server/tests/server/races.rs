@@ -119,23 +119,20 @@ async fn fifty_decisions_have_one_winner_and_one_use(database: &Database) {
         .to_pause(&run, "approved", "decision", json!({"action": "approve"}))
         .await
         .is(200);
-    let claims = at_once(
-        &[worker.clone(), worker.at(&servers[1].base)],
-        50,
-        |worker, _| {
-            let run = run.clone();
-            async move {
-                worker
-                    .to_pause(
-                        &run,
-                        "approved",
-                        "claim",
-                        json!({"argument_digest": DIGEST}),
-                    )
-                    .await
-            }
-        },
-    );
+    let workers = [worker.clone(), worker.at(&servers[1].base)];
+    let claims = at_once(&workers, 50, |worker, _| {
+        let run = run.clone();
+        async move {
+            worker
+                .to_pause(
+                    &run,
+                    "approved",
+                    "claim",
+                    json!({"argument_digest": DIGEST}),
+                )
+                .await
+        }
+    });
     let mut statuses: Vec<_> = claims.await.iter().map(|reply| reply.status).collect();
     statuses.sort_unstable();
     assert_eq!(statuses, [vec![200], vec![409; 49]].concat());

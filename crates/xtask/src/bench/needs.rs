@@ -22,6 +22,7 @@ pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
             "time" => install::system(need, need)?,
             "conftest" => install::conda_forge(need)?,
             "libhyperscan-dev" => install::system("/usr/include/hs/hs.h", need)?,
+            "postgresql" => install::system("pg_createcluster", need)?,
             _ => return Err(format!("`{need}` is not in {}", file!()).into()),
         };
         let variable = format!("BENCH_{}", need.to_uppercase().replace('-', "_"));
