@@ -191,7 +191,8 @@ class Server:
         self.log_file = folder / f"{self.port}.log"
         policy_file, config_file = folder / f"{self.port}.json", folder / f"{self.port}.yaml"
         policy_file.write_text(json.dumps({"version": 1} | policy))
-        config_file.write_text(json.dumps({"gateway": config or {}}))
+        is_text = isinstance(config, str)
+        config_file.write_text(config if is_text else json.dumps({"gateway": config or {}}))
         if "--listen" not in flags:
             flags = [*flags, "--listen", f"127.0.0.1:{self.port}"]
         files = ["--policy", policy_file, "--config", config_file]

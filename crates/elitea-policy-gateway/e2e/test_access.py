@@ -1,5 +1,8 @@
 """Tokens, providers, their keys, and what stops a gateway from starting."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from servers import DidNotStart, Reply, bearer, static_token
@@ -77,6 +80,16 @@ def test_a_provider_over_tls_must_be_trusted(start, tls_mock):
     assert start({}, *upstream, env=tls_mock.trust).post(CHAT, request(CHAT)).status == 200
     assert start({}, *upstream).post(CHAT, request(CHAT)).code == (502, "upstream_unavailable")
     assert len(tls_mock.requests) == 1
+
+
+def test_the_configuration_in_the_manual_starts_a_gateway(start):
+    """No call is made: its providers are the real ones."""
+    page = (Path(__file__).parents[3] / "docs" / "gateway.md").read_text()
+    [config] = re.findall(r"```yaml\n(gateway:.*?)```", page, re.DOTALL)
+    keys = {"ANTHROPIC_API_KEY": "FAKE", "OPENAI_API_KEY": "FAKE"}
+    saved_on_windows = "\ufeff" + config.replace("\n", "\r\n")
+    for text in config, saved_on_windows:
+        assert start(scoped(project_ids=[7]), config=text, env=keys).get("/healthz").status == 200
 
 
 def scoped(**scope):

@@ -253,7 +253,11 @@ impl<'a> Holder<'a> {
             | "include"
             | "required"
             | "ttl"
-            | "phase" => true,
+            | "phase"
+            | "speed"
+            | "inference_geo"
+            | "prompt_cache_retention"
+            | "native_finish_reason" => true,
             // A tool has a name; the name on a message is a person's.
             "name" => matches!(self.role, None | Some("tool" | "function")),
             _ => false,
