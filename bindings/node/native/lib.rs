@@ -15,6 +15,11 @@ use napi::Status;
 use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::{module_init, napi};
 
+/// glibc hands the buffers of a large call back to the system after each, and the page faults of
+/// taking them again cost as much as the call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A refusal travels as the JSON message of an error with the code `Cancelled`.
 fn throw(refusal: impl Into<PolicyError>) -> napi::Error {
     napi::Error::new(Status::Cancelled, json(&refusal.into()))

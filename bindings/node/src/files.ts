@@ -1,6 +1,7 @@
 // Agent, pipeline and policy files.
 
 import { fileURLToPath } from "node:url";
+import { invalidInput, requireText } from "./errors.js";
 import type { JsonObject, JsonValue } from "./json.js";
 import type { Category, Tier } from "./terms.js";
 import { call, fromWire } from "./wire.js";
@@ -92,7 +93,13 @@ export function pathText(path: string | URL): string {
 
 /** @internal */
 export function sourceList(files: Readonly<Record<string, string>>): object[] {
-  return Object.entries(files).map(([name, text]) => ({ name, text }));
+  if (Object.prototype.toString.call(files) !== "[object Object]") {
+    throw invalidInput("`files` must be an object that maps each file's name to its text");
+  }
+  return Object.entries(files).map(([name, text]) => {
+    requireText(name, text);
+    return { name, text: text.toWellFormed() };
+  });
 }
 
 /**

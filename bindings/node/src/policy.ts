@@ -208,6 +208,7 @@ export class Policy {
 
   /** What changes if `next` replaces this policy. */
   diff(next: Policy): Diff {
+    if (!(next instanceof Policy)) throw invalidInput("`diff` takes another `Policy`");
     return this.#call("diff", { new: next.source });
   }
 

@@ -105,7 +105,9 @@ export class Run extends Agent {
   /** @internal */
   static restore(policy: Handle<"policy">, saved: string): Run {
     requireText("saved", saved);
-    return new Run(guarded(() => addon.restoreRun(policy, saved)));
+    // `JSON.stringify(run)` gives the saved text once more in quotes.
+    const text = saved.startsWith('"') ? guarded(() => JSON.parse(saved)) : saved;
+    return new Run(guarded(() => addon.restoreRun(policy, text)));
   }
 
   /** Its `runId`. */

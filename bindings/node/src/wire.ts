@@ -49,6 +49,13 @@ export function submit<T>(request: object, send: (request: string) => T): T {
     return send(text);
   } catch (thrown) {
     const error = fromNative(thrown);
+    // All else that `encode` writes is JSON to the engine too.
+    if (
+      error.code === "INPUT_INVALID" &&
+      /cannot be read: .*(hex escape|surrogate)/.test(error.message)
+    ) {
+      throw invalidInput("a name or a setting holds half of a surrogate pair");
+    }
     const namesAnOption = /^(`\w+`: unknown key|the key `\w+` is missing)/.test(error.message);
     if (error.code !== "INPUT_INVALID" || !namesAnOption) throw error;
     throw invalidInput(error.message.replace(/`\w+`/g, camel));

@@ -80,6 +80,9 @@ test("a call of the wrong shape is an error, never a default", () => {
     () => policy.decide("slack", "x", { tier: "low", pinned: "harmless" }),
     () => policy.guardrail(),
     () => policy.guardrail("output", { projectId: Number.NaN }),
+    () => policy.diff(),
+    () => policy.lint(new Map([["notify.yaml", NOTIFY]])),
+    () => policy.guardrail("output").check("", { toolResult: true }),
     () => new Policy("elitea-policy.yaml"),
     () => Policy.fromYaml(Buffer.from("version: 1")),
   ]) {
@@ -87,6 +90,7 @@ test("a call of the wrong shape is an error, never a default", () => {
   }
   const typo = refusal("INPUT_INVALID", () => policy.guardrail("output", { projectID: 7 }));
   assert.match(typo.message, /did you mean `projectId`/);
+  assert.match(refusal("INPUT_INVALID", () => policy.tool("slack", "\ud83d")).message, /half of a/);
 });
 
 test("a policy loads from a path or a URL, and a fault has its place", (t) => {

@@ -59,7 +59,7 @@ test("tools are any values, and a suspended one is left out", () => {
 test("an approval outlives a restart, holds for one call and is used once", () => {
   const first = start();
   const { pauseId } = pause(first);
-  const run = guarded.restoreRun(JSON.parse(JSON.stringify({ run: first })).run);
+  const run = guarded.restoreRun(JSON.stringify(first));
   assert.deepEqual(
     run.pending.map((pause) => pause.pauseId),
     [pauseId],

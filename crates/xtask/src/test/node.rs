@@ -15,8 +15,12 @@ pub(super) fn run() -> Result {
 
 /// Installs from a snapshot of the working tree, so that files missing from git are noticed.
 pub(super) fn packages() -> Result {
+    in_scratch_folder(install_each_way)
+}
+
+pub(super) fn in_scratch_folder(work: fn(&Path) -> Result) -> Result {
     let scratch = std::env::temp_dir().join(format!("elitea-policy-{}", std::process::id()));
-    let result = install_each_way(&scratch);
+    let result = work(&scratch);
     fs::remove_dir_all(&scratch)?;
     result
 }
@@ -43,7 +47,7 @@ fn install_each_way(scratch: &Path) -> Result {
 }
 
 /// Debug builds in one folder prove the same, and compile each dependency once.
-fn building(mut command: Command, folder: &Path) -> Command {
+pub(super) fn building(mut command: Command, folder: &Path) -> Command {
     command
         .current_dir(folder)
         .env("CARGO_TARGET_DIR", path("target/packages"))
@@ -51,7 +55,7 @@ fn building(mut command: Command, folder: &Path) -> Command {
     command
 }
 
-fn snapshot(source: &Path) -> Result {
+pub(super) fn snapshot(source: &Path) -> Result {
     fs::create_dir_all(source)?;
     let git = |arguments| {
         let mut git = command("git", "-c user.name=xtask -c user.email=xtask@example.test");
