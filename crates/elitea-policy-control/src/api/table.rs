@@ -50,7 +50,7 @@ impl Input for () {
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Query<T> {
     fn read(uri: &Uri, _: Bytes) -> Result<Self> {
-        Self::try_from_uri(uri).map_err(|rejection| Error::invalid(rejection.body_text()))
+        Self::try_from_uri(uri).map_err(|rejection| unreadable(&rejection.body_text()))
     }
 
     fn describe(description: &mut Description) -> Value {
@@ -66,7 +66,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Json<T> {
             object if object.starts_with('{') => object,
             _ => return Err(Error::invalid("the body must be a JSON object")),
         };
-        Self::from_bytes(json.as_bytes()).map_err(|rejection| Error::invalid(rejection.body_text()))
+        Self::from_bytes(json.as_bytes()).map_err(|rejection| unreadable(&rejection.body_text()))
     }
 
     fn describe(description: &mut Description) -> Value {
@@ -113,7 +113,7 @@ impl Table {
             // Nothing is read from a stranger.
             let caller = control.authenticate(bearer_token(&head.headers)?).await?;
             let path = Path::<P>::from_request_parts(&mut head, &()).await;
-            let Path(path) = path.map_err(|rejection| Error::invalid(rejection.body_text()))?;
+            let Path(path) = path.map_err(|rejection| unreadable(&rejection.body_text()))?;
             let too_large = |_| Error::new("request_too_large", "a request body is at most 5 MiB");
             let input = I::read(
                 &head.uri,
@@ -129,6 +129,12 @@ impl Table {
         let path = route.path.trim_end_matches(":resume");
         self.router = std::mem::take(&mut self.router).route(path, on(method, handler));
     }
+}
+
+/// The framework's message without its opening words, which speak of Rust types.
+fn unreadable(message: &str) -> Error {
+    let cause = message.split_once(": ").map_or(message, |(_, cause)| cause);
+    Error::invalid(format!("cannot read the request: {cause}"))
 }
 
 fn bearer_token(headers: &HeaderMap) -> Result<&str> {

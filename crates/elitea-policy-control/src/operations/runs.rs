@@ -5,7 +5,7 @@ use elitea_policy::audit::{Actor, Draft, Effect, Kind};
 use elitea_policy::caps::{Cap, Used};
 use elitea_policy::ledger::Outcome;
 use elitea_policy::supervision::{Ending, RunState};
-use elitea_policy::{Money, PolicyError, SignedDuration};
+use elitea_policy::{Money, PolicyError, SignedDuration, suspension};
 use elitea_policy_store::{Run, RunFilter, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,8 @@ pub struct Lease {
     pub spend: Money,
     /// A fresh API key for the gateway, while the run may go on.
     pub run_token: Option<String>,
+    /// The toolkit types that the run must not call now, also those that it did not declare.
+    pub suspended_toolkit_types: Vec<String>,
     /// When to renew again.
     pub renew_after_seconds: u32,
     /// The policy that is in force now, under which a resume is decided.
@@ -108,7 +110,13 @@ impl Control {
             self.settle(&mut writer, &mut run, None).await?;
             writer.commit().await?;
         }
+        let suspensions = self
+            .read()
+            .await?
+            .suspensions_near(project_id, None)
+            .await?;
         Ok(Lease {
+            suspended_toolkit_types: suspension::suspended_toolkit_types(&suspensions),
             state: run.state,
             stop: run.ending().map(|ending| ending.refusal()),
             spend: run.used.spend,

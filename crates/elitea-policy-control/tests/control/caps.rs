@@ -42,9 +42,13 @@ async fn the_lease_carries_the_wall_cap(database: &Database) {
 }
 
 async fn worker_and_gateway_share_one_spend_total(database: &Database) {
+    let world = World::new(database).await;
+    world
+        .set_policy("prices: {models: {free: {input_per_million: 0, output_per_million: 0}}}")
+        .await;
     let World {
         control, worker, ..
-    } = World::new(database).await;
+    } = world;
     let admitted = worker
         .admit(json!({"run_caps": {"max_spend": 1}}))
         .await
@@ -65,11 +69,11 @@ async fn worker_and_gateway_share_one_spend_total(database: &Database) {
             json!({"spend": 1, "stop": null}),
         );
     }
-    control.admit_model_call(&caller).await.unwrap();
+    control.admit_model_call(&caller, "free").await.unwrap();
     control.add_gateway_spend(PROJECT, run, dime).await.unwrap();
     assert_eq!(
         control
-            .admit_model_call(&caller)
+            .admit_model_call(&caller, "free")
             .await
             .unwrap_err()
             .refusal()

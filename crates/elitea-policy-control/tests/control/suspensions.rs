@@ -1,6 +1,8 @@
 use elitea_policy::access::Role;
 use elitea_policy_control::Options;
-use elitea_policy_testkit::{Database, PROJECT, SUSPENSIONS, in_project, on_both_databases};
+use elitea_policy_testkit::{
+    DIGEST, Database, PROJECT, SUSPENSIONS, in_project, on_both_databases,
+};
 use serde_json::{Value, json};
 
 use crate::world::{World, assert_has, each};
@@ -9,6 +11,7 @@ on_both_databases! {
     a_project_admin_stops_and_resumes_an_agent,
     each_scope_cancels_the_runs_that_it_covers,
     a_suspended_toolkit_type_is_frozen_into_new_runs,
+    a_run_that_did_not_declare_a_suspended_type_still_cannot_call_it,
     bad_requests_change_nothing,
     the_resume_rules_hold,
     a_replica_that_cannot_read_the_table_admits_nothing,
@@ -195,6 +198,31 @@ async fn a_suspended_toolkit_type_is_frozen_into_new_runs(database: &Database) {
         &direct.refused(409, "execution_suspended"),
         json!({"scope": "toolkit_type", "scope_key": "github"}),
     );
+}
+
+async fn a_run_that_did_not_declare_a_suspended_type_still_cannot_call_it(database: &Database) {
+    let World { worker, admin, .. } = World::new(database).await;
+    let run = worker.start(json!({})).await;
+    worker.pause(&run, "p").await.is(200);
+    admin
+        .to_pause(&run, "p", "decision", json!({"action": "approve"}))
+        .await
+        .is(200);
+    let request = json!({"scope": "toolkit_type", "toolkit_type": "slack", "reason": "a leak"});
+    let suspension = admin.post(SUSPENSIONS, request).await.is(201);
+    let lease = worker.to_run(&run, "lease", json!({})).await.is(200);
+    assert_has(
+        &lease,
+        json!({"state": "running", "suspended_toolkit_types": ["slack"]}),
+    );
+    let claim = async || {
+        worker
+            .to_pause(&run, "p", "claim", json!({"argument_digest": DIGEST}))
+            .await
+    };
+    claim().await.refused(409, "execution_suspended");
+    admin.resume(&suspension["id"]).await.is(200);
+    claim().await.is(200);
 }
 
 async fn bad_requests_change_nothing(database: &Database) {
