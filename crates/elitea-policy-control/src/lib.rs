@@ -4,6 +4,7 @@
 //! asks the engine and stores the answer. [`api::router`] gives each one an HTTP route.
 
 pub mod api;
+pub mod console;
 pub mod tokens;
 
 mod bus;

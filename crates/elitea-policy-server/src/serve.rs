@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use elitea_policy_control::{Control, Error, Options, Webhook, api};
+use elitea_policy_control::{Control, Error, Options, Webhook, api, console};
 
 use crate::config::Config;
 use crate::{gateway, nats, process};
@@ -37,7 +37,10 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
 
     let (proxy, recorder) = gateway::mount(&config.gateway(), &control).await?;
     let unknown = async || Error::new("not_found", "there is no such route");
-    let mut router = api::router(control.clone()).merge(proxy).fallback(unknown);
+    let mut router = api::router(control.clone())
+        .merge(console::router(control.clone()))
+        .merge(proxy)
+        .fallback(unknown);
     let metrics = api::metrics_router(control.clone());
     if metrics_listener.is_none() {
         router = router.merge(metrics.clone());
@@ -68,7 +71,8 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
 
 async fn greet(control: &Control, config: &Config, address: std::net::SocketAddr) -> Result<()> {
     let tokens = control.store().read().await?.tokens().await?;
-    let mut greeting = format!("Listening on http://{address}\n");
+    let mut greeting =
+        format!("Listening on http://{address}\nThe console is at http://{address}/console\n");
     if tokens.iter().all(|token| token.revoked_at.is_some()) {
         greeting += &format!(
             "There is no API token yet. Create an administrator's, in this folder:\n  \

@@ -50,17 +50,11 @@ pub struct Used {
 impl RunCaps {
     /// The first cap that this use is past. Reaching a cap exactly is allowed.
     pub fn exceeded_by(&self, used: &Used, elapsed: SignedDuration) -> Option<Cap> {
-        let millis = u64::try_from(elapsed.as_millis()).unwrap_or(0);
-        Cap::ALL.into_iter().find(|&cap| {
-            let units = match cap {
-                Cap::MaxWallSeconds => millis.div_ceil(1000),
-                Cap::MaxToolCalls => used.tool_calls,
-                Cap::MaxModelTurns => used.model_turns,
-                Cap::MaxSpend => used.spend.nanos(),
-                Cap::MaxRecordsRead => used.records_read,
-            };
-            self.limit(cap).is_some_and(|limit| units > limit)
-        })
+        let is_past = |&cap: &Cap| {
+            self.limit(cap)
+                .is_some_and(|limit| used.toward(cap, elapsed) > limit)
+        };
+        Cap::ALL.into_iter().find(is_past)
     }
 }
 
@@ -146,6 +140,19 @@ impl Meter {
 }
 
 impl Used {
+    /// What counts toward `cap`, in the units of [`RunCaps::limit`]. A started second counts.
+    pub fn toward(&self, cap: Cap, elapsed: SignedDuration) -> u64 {
+        match cap {
+            Cap::MaxWallSeconds => u64::try_from(elapsed.as_millis())
+                .unwrap_or(0)
+                .div_ceil(1000),
+            Cap::MaxToolCalls => self.tool_calls,
+            Cap::MaxModelTurns => self.model_turns,
+            Cap::MaxSpend => self.spend.nanos(),
+            Cap::MaxRecordsRead => self.records_read,
+        }
+    }
+
     fn plus(self, more: Self) -> Self {
         Self {
             tool_calls: self.tool_calls.saturating_add(more.tool_calls),

@@ -32,7 +32,10 @@ impl Scope {
             model: self.model.as_deref(),
             agent: match (self.project_id, self.agent_id) {
                 (_, None) => CallingAgent::None,
-                (Some(project_id), Some(agent_id)) => CallingAgent::Known { project_id, agent_id },
+                (Some(project_id), Some(agent_id)) => CallingAgent::Known {
+                    project_id,
+                    agent_id,
+                },
                 (None, Some(_)) => CallingAgent::Unresolved,
             },
             user_id: self.user_id,

@@ -7,11 +7,9 @@
 
 mod access;
 mod approval;
+mod arguments;
 mod audit;
 mod breaker;
-mod ledger;
-mod suspension;
-mod arguments;
 mod caps;
 mod contract;
 mod diff;
@@ -20,6 +18,7 @@ mod document;
 mod egress;
 mod grounding;
 mod guardrail;
+mod ledger;
 mod pipeline;
 mod policy;
 mod re2;
@@ -28,5 +27,6 @@ mod scenario;
 mod schema;
 mod splice;
 mod support;
+mod suspension;
 mod throttle;
 mod untrusted;
