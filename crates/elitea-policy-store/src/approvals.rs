@@ -177,12 +177,18 @@ impl Reader {
         project_id: Option<u32>,
         filter: &ApprovalFilter,
     ) -> Result<Vec<Approval>> {
+        // `+ 0` keeps a database from walking the whole history when few rows are wanted.
+        let (project, key) = match (&filter.run_id, filter.pending) {
+            (Some(_), _) => ("project_id + 0 =", "id + 0"),
+            (None, Some(true)) => ("project_id =", "id + 0"),
+            (None, _) => ("project_id =", "id"),
+        };
         let filter = Filter::default()
-            .with("project_id =", project_id)
+            .with(project, project_id)
             .with("run_id =", filter.run_id.as_deref())
             .null("outcome", filter.pending)
             .with("id <", filter.before);
-        self.page(filter, "id").await
+        self.page(filter, key).await
     }
 
     /// The pauses of a run that have no decision.

@@ -118,12 +118,19 @@ impl Reader {
 
     /// A page of a project's runs, newest first.
     pub async fn runs(&mut self, project_id: u32, filter: &RunFilter) -> Result<Vec<Run>> {
+        // Sorting by an expression makes a database fetch the few runs in flight by their own
+        // index, and not walk the project's whole history in order.
+        let key = if filter.running == Some(true) {
+            "run_id || ''"
+        } else {
+            "run_id"
+        };
         let filter = Filter::default()
             .with("project_id =", Some(project_id))
             .with("agent_id =", filter.agent_id)
             .null("ended_at", filter.running)
             .with("run_id <", filter.before.as_deref());
-        self.page(filter, "run_id").await
+        self.page(filter, key).await
     }
 
     /// The latest run of this answer that a cap stopped.

@@ -216,6 +216,10 @@ async fn runs_are_listed_a_page_at_a_time(database: &Database) {
         .await
         .is(200);
     assert_eq!(list("?agent_id=2&running=false").await, json!([ids[1]]));
+    assert_eq!(
+        list("?running=true").await.as_array().unwrap()[..2],
+        [&*ids[0], &*ids[2]]
+    );
     let agents = world
         .worker
         .get(&in_project(PROJECT, "agent_registry", ""))

@@ -129,6 +129,9 @@ pub(super) fn verify_file(path: &Path, saved: &Heads) -> Result<Vec<ChainReport>
         .map_err(Into::into)
         .and_then(|file| Contents::read(&file, saved));
     let contents = contents.with_context(|| path.display().to_string())?;
+    if contents.whole_bytes == 0 && !contents.is_torn {
+        bail!("{}: the file is empty", path.display());
+    }
     if contents.is_torn {
         bail!(
             "{}: the last line is cut short; `audit export --output` repairs it",
@@ -183,7 +186,11 @@ impl Contents {
                     *first_break = first_break.or_else(|| verifier.check(&row).err());
                 }
                 Err(_) if json.is_empty() => {}
-                Err(_) if is_last && json.iter().zip(LINE_START).all(|(a, b)| a == b) => {
+                Err(error)
+                    if is_last
+                        && error.is_eof()
+                        && json.iter().zip(LINE_START).all(|(a, b)| a == b) =>
+                {
                     contents.is_torn = true;
                     break;
                 }

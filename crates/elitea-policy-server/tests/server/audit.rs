@@ -130,7 +130,13 @@ async fn an_export_goes_on_where_it_stopped(database: &Database) {
 
     fs::write(&path, whole.replace("viewer", "editor")).unwrap();
     auditor.expect("verify --export events.jsonl", 3, "it was edited");
-    for other_file in ["my notes".to_owned(), "x".repeat((1 << 20) + 1)] {
+    fs::write(&path, "").unwrap();
+    auditor.expect("verify --export events.jsonl", 1, "the file is empty");
+    for other_file in [
+        "my notes".to_owned(),
+        whole.replace('\n', "\r"),
+        "x".repeat((1 << 20) + 1),
+    ] {
         fs::write(&path, &other_file).unwrap();
         auditor.expect(
             "export --output events.jsonl",
