@@ -76,13 +76,13 @@ def sql(database: str, statement: str) -> str:
     return output_of(postgres_program("psql"), "-XqAt", "-c", statement, database).strip()
 
 
-def copy_rows(database: str, table: str, run_id: str, numbers: range, **changes: str) -> None:
-    """Copies a run's row once for each number `n`, with some columns set to expressions."""
+def copy_rows(database: str, table: str, model: str, numbers: range, **changes: str) -> None:
+    """Copies the row of the run `model` once for each number `n`, with some columns changed."""
     names = f"SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'"
     columns = [name for name in sql(database, names).split() if name != "id"]
     values = ", ".join(changes.get(column, column) for column in columns)
     series = f"generate_series({numbers.start}, {numbers.stop - 1}) AS n"
-    rows = f"SELECT {values} FROM {table}, {series} WHERE run_id = '{run_id}'"
+    rows = f"SELECT {values} FROM {table}, {series} WHERE run_id = '{model}'"
     sql(database, f"INSERT INTO {table} ({', '.join(columns)}) {rows}; ANALYZE {table}")
 
 
