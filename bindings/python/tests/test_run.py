@@ -5,7 +5,16 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
-from elitea_policy import Message, Policy, PolicyError, Reply, Resolution, ToolCall, verify_records
+from elitea_policy import (
+    Message,
+    Policy,
+    PolicyError,
+    Reply,
+    Resolution,
+    ToolCall,
+    argument_digest,
+    verify_records,
+)
 from support import KEY, MARKER, MASKED_KEY, MASKING, ROOT, refused
 
 HELLO = {"message": "Hi", "n": 1.0}
@@ -229,13 +238,15 @@ def test_a_run_goes_to_node_and_comes_back():
         const run = new Policy().restoreRun(readFileSync(0, "utf8"));
         const step = run.resume(run.pending[0].pauseId, "approve", { n: 1, message: "Hi" });
         run.afterTool(step, "sent");
-        run.beforeTool("c2", "slack", "send_message", { message: "Bye", n: 10n ** 30n });
+        run.beforeTool("c2", "slack", "send_message", { message: "Bye", n: [10n ** 30n, 1, 1e21] });
         console.log(run.toJson());
     """
     command = ["node", "--input-type=module", "--eval", script]
     saved = subprocess.check_output(command, cwd=ROOT, input=paused()[0].to_json(), text=True)
     run = Policy().restore_run(saved)
-    step = run.resume(run.pending[0].pause_id, "approve", {"n": 10**30, "message": "Bye"})
+    arguments = {"n": [10**30, 1.0, 1e21], "message": "Bye"}
+    assert run.pending[0].argument_digest == argument_digest(arguments)
+    step = run.resume(run.pending[0].pause_id, "approve", arguments)
     run.after_tool(step, "sent")
     assert run.used.tool_calls == 2
     verify_records("r1", run.records)

@@ -3,6 +3,7 @@
 mod gateway;
 mod lint;
 mod node;
+pub(crate) mod python;
 mod rust;
 
 use crate::{Result, fuzz, jobs};
@@ -20,6 +21,8 @@ const STEPS: &[Step] = &[
     ("gateway", gateway::run),
     ("presidio", gateway::presidio),
     ("node", node::run),
+    ("python", python::run),
+    ("pip", python::packages),
     ("packages", node::packages),
     ("clippy-tools", lint::clippy_outside),
     ("fuzz", fuzz::replay_seeds),

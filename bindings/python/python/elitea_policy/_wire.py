@@ -6,7 +6,7 @@ import json
 import os
 import types
 import typing
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, KeysView, Mapping, Set
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar, cast
@@ -27,6 +27,13 @@ class Record:
     def to_dict(self) -> dict[str, Any]:
         """The record as JSON values. A time is in RFC 3339."""
         return cast(dict[str, Any], json.loads(encode(self)))
+
+    def keys(self) -> KeysView[str]:
+        """The names of the fields, which lets `dict(record)` work."""
+        return _field_names(type(self)).keys()
+
+    def __contains__(self, field: object) -> bool:
+        return field in _field_names(type(self))
 
     def __getitem__(self, field: str) -> Any:
         return getattr(self, _field_names(type(self))[field])

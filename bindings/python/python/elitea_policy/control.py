@@ -27,7 +27,14 @@ _RECORDS_PER_REQUEST = 1000
 _LONGEST_POLL_SECONDS = 30
 _KEEP_ALIVE_SECONDS = 3
 _UNATTENDED = ("unattended_skipped", "unattended_failed")
-_DECIDED_BY_THE_SERVICE = ("project_id", "admitted_caps", "doubled_cap", "has_owner", "disclosure")
+_DECIDED_BY_THE_SERVICE = (
+    "project_id",
+    "admitted_caps",
+    "doubled_cap",
+    "has_owner",
+    "disclosure",
+    "suspended_toolkit_types",
+)
 
 
 class AdmissionOptions(TypedDict, total=False):
@@ -107,14 +114,13 @@ class ControlClient:
         asked = {key: local.get(key) for key in ("agent_id", "origin", "on_approval_required")}
         asked |= {"agent_name": local.get("name"), "run_caps": local.pop("run_caps", None)}
         admitted = self.request("POST", "runs", body={"tier": tier, **asked, **(admission or {})})
-        suspended = admitted["suspended_toolkit_types"]
         local |= {
             "project_id": self._project_id,
             "admitted_caps": admitted["run_caps"],
             "on_approval_required": admitted["on_approval_required"],
             "has_owner": admitted["owner_user_id"] is not None,
             "disclosure": admitted["disclosure"],
-            "suspended_toolkit_types": [*suspended, *local.get("suspended_toolkit_types", ())],
+            "suspended_toolkit_types": admitted["suspended_toolkit_types"],
         }
         policy = self.policy(admitted["policy_revision"])
         return policy.start_run(
@@ -245,6 +251,7 @@ class ControlClient:
     def _renew(self, run: Run) -> Lease:
         lease = self.request("POST", "runs", run.id, "lease", body={"used": run.used})
         run.observe_spend(lease["spend"])
+        run.set_suspended_toolkit_types(lease["suspended_toolkit_types"])
         if lease["stop"] is not None:
             stop = PolicyError.from_dict(lease["stop"])
             run.stop(stop)

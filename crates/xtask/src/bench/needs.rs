@@ -17,6 +17,11 @@ pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
         let location = match need {
             "cli" => release_binary("elitea-policy-cli", "elitea-policy")?,
             "server" => release_binary("elitea-policy-server", "elitea-policy-server")?,
+            "python-package" => {
+                let folder = crate::test::python::release()?;
+                benchmark.env("PYTHONPATH", &folder);
+                folder
+            }
             "node-package" => node_package()?,
             "hyperfine" | "nats-server" | "nginx" | "wrk" => install::system(need, need)?,
             "time" => install::system(need, need)?,
