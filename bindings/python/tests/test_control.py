@@ -69,7 +69,7 @@ def test_a_run_gets_the_services_policy_and_tier(project):
     turn = run.before_model("m", "", [])
     run.after_model(turn, {"text": "Hi", "cost": Decimal("0.25")})
     assert "Be brief." in turn.system
-    lease = worker.sync(run)
+    lease = worker.sync(run, spend_outside_gateway=0.25)
     assert (lease.spend, run.records) == (Decimal("0.25"), [])
     assert lease.run_token not in repr(lease)
     worker.end(run)

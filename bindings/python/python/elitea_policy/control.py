@@ -18,7 +18,7 @@ from ._error import PolicyError
 from ._policy import Policy
 from ._run import Run, RunOptions
 from ._steps import Claim, Pause, Resolution, StepRecord
-from ._types import Action, ApprovalRule, Clock, Json, Tier
+from ._types import Action, Amount, ApprovalRule, Clock, Json, Tier
 from ._wire import Record, decode, encode, given
 
 __all__ = ["AdmissionOptions", "Approval", "ControlClient", "Lease"]
@@ -127,13 +127,14 @@ class ControlClient:
             tier=admitted["tier"], run_id=admitted["run_id"], clock=clock, **local
         )
 
-    def sync(self, run: Run) -> Lease:
+    def sync(self, run: Run, *, spend_outside_gateway: Amount | None = None) -> Lease:
         """Sends a run's new step records and totals. If it must stop, stops it and raises why.
 
-        Call it before each model or tool call.
+        Call it before each model or tool call. If the run's models are called through the gateway,
+        `spend_outside_gateway` is its total on everything else, such as metered tools.
         """
         self._send_records(run)
-        return self._renew(run)
+        return self._renew(run, spend_outside_gateway)
 
     @contextlib.contextmanager
     def keep_alive(self, run: Run) -> Iterator[None]:
@@ -248,8 +249,9 @@ class ControlClient:
             message = f"the control service at {host} gave no usable answer: {error}"
             raise PolicyError("CONTROL_UNAVAILABLE", message) from error
 
-    def _renew(self, run: Run) -> Lease:
-        lease = self.request("POST", "runs", run.id, "lease", body={"used": run.used})
+    def _renew(self, run: Run, outside: Amount | None = None) -> Lease:
+        totals = {"used": run.used, "spend_outside_gateway": outside}
+        lease = self.request("POST", "runs", run.id, "lease", body=totals)
         run.observe_spend(lease["spend"])
         run.set_suspended_toolkit_types(lease["suspended_toolkit_types"])
         if lease["stop"] is not None:
