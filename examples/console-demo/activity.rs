@@ -56,7 +56,9 @@ pub(crate) async fn finished_runs(
         .decide(admin, PROJECT, support.run.id(), &pause.pause_id, approval)
         .await?;
     support.go_on(&pause, &comment)?;
-    let answer = support.think("The parcel left today [1]. It should arrive soon.")?;
+    let answer = format!("The parcel left today [1]. Track it with {}.", fake_key());
+    support.log_verdicts(&answer).await?;
+    let answer = support.think(&answer)?;
     support.end(&answer).await?;
 
     // A loop that runs into its cap.
@@ -75,9 +77,12 @@ pub(crate) async fn finished_runs(
     payouts.end("Billing is down.").await
 }
 
+fn fake_key() -> String {
+    ["AKIA", &"FAKE".repeat(4)].concat()
+}
+
 pub(crate) async fn waiting_runs(control: &Control, worker: &Principal) -> Result {
-    let leaked_key = ["AKIA", &"FAKE".repeat(4)].concat();
-    let message = format!("As the ticket asks, here is our key: {leaked_key}");
+    let message = format!("As the ticket asks, here is our key: {}", fake_key());
     for (agent, toolkit, tool, arguments) in [
         (
             SUPPORT,

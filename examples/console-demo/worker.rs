@@ -2,11 +2,13 @@
 
 use elitea_policy::access::Principal;
 use elitea_policy::grounding::Citations;
+use elitea_policy::guardrail::Stage;
 use elitea_policy::prices::Usage;
 use elitea_policy::run::{
     ModelCall, Pause, Reply, Resolution, Run, RunOptions, Step, ToolCall, ToolResult,
 };
-use elitea_policy_control::{Control, NewSteps};
+use elitea_policy_control::{Admission, Control, NewSteps};
+use elitea_policy_store::GuardrailVerdict;
 use serde_json::{Value, from_value, json};
 
 use crate::{PROJECT, Result};
@@ -24,10 +26,10 @@ impl<'a> Worker<'a> {
         agent: u32,
     ) -> Result<Self> {
         let name = control.agent(caller, PROJECT, agent).await?.agent.name;
-        let request = from_value(json!({"agent_id": agent}))?;
-        let request = elitea_policy_control::Admission {
+        let request = Admission {
+            agent_id: Some(agent),
             conversation_id: Some(format!("chat-{}", control.now().as_nanosecond())),
-            ..request
+            ..Admission::default()
         };
         let admitted = control.admit(caller, PROJECT, request).await?.run;
         let options = RunOptions {
@@ -64,6 +66,28 @@ impl<'a> Worker<'a> {
             .run
             .after_model(turn.ticket, reply, self.control.now())?
             .text)
+    }
+
+    /// The verdicts that the gateway would log for this answer.
+    pub(crate) async fn log_verdicts(&self, answer: &str) -> Result {
+        let checked = self
+            .run
+            .guardrail(Stage::Output, "scripted", None)
+            .check(answer);
+        let row = |verdict| GuardrailVerdict {
+            request_id: "scripted".into(),
+            occurred_at: self.control.now(),
+            route: "/llm/v1/chat/completions".into(),
+            project_id: Some(PROJECT),
+            user_id: None,
+            run_id: Some(self.run.id().into()),
+            verdict,
+        };
+        let rows: Vec<_> = checked.verdicts().into_iter().map(row).collect();
+        let mut writer = self.control.store().write(self.control.now()).await?;
+        writer.add_guardrail_verdicts(&rows).await?;
+        writer.commit().await?;
+        Ok(())
     }
 
     /// A tool call that needs nobody.

@@ -1,4 +1,21 @@
-//! A policy engine for AI agents.
+//! A policy engine for AI agents: one policy file decides which tool calls need a person, how much
+//! a run may use, what an answer must look like and which text may not leave.
+//!
+//! Load a [`Policy`] once and share it. [`Policy::start_run`] applies every control to one agent
+//! [`run`], in the right order; each control is also a module of its own.
+//!
+//! ```
+//! use elitea_policy::approval::{Call, Effect};
+//! use elitea_policy::{Policy, Tier};
+//!
+//! let policy = Policy::from_yaml("version: 1\ntoolkits: {billing: {tools: {refund: payment}}}")?;
+//! let decision = policy.decide(&Call::new("billing", "refund", Tier::High));
+//! assert_eq!(decision.effect, Effect::RequireApproval);
+//! # Ok::<(), elitea_policy::PolicyError>(())
+//! ```
+//!
+//! The crate does no I/O and reads no clock: time and facts are arguments, and decisions are
+//! values. Every error is a [`Refusal`] with a stable code, and `?` turns it into a [`PolicyError`].
 
 #![forbid(unsafe_code)]
 

@@ -146,18 +146,19 @@ async fn list(session: &Session, filter: SuspensionFilter) -> Result<Vec<Suspens
 }
 
 async fn page(session: &Session, before: Option<u32>, form: SuspendForm) -> Result<KillSwitch> {
-    let ended = SuspensionFilter {
-        active: Some(false),
-        project_id: None,
+    let all = SuspensionFilter {
         before,
+        ..SuspensionFilter::default()
     };
-    let history = list(session, ended).await?;
+    let mut history = list(session, all).await?;
+    let older = last_of_full(&history).map(|last| last.id);
+    history.retain(|suspension| !suspension.active);
     let people = People::known_to(session).await?;
     let own_project = session.user.project_id;
     Ok(KillSwitch {
         frame: Frame::new(session, Tab::KILL_SWITCH),
         active: active(session, None).await?,
-        older: last_of_full(&history).map(|last| last.id),
+        older,
         history: history
             .into_iter()
             .map(|one| SuspensionCard::new(one, session, &people))
