@@ -150,3 +150,36 @@ fn a_toolkit_is_not_taken_for_a_pipeline_of_the_same_name() {
         CLEAN
     );
 }
+
+#[test]
+fn a_chain_of_agents_is_followed_eight_levels_down_and_refused_below() {
+    let found = |levels: usize| {
+        let agent = |n: usize| {
+            front_matter(&format!(
+                "name: c{n}\nnested_agents: [{{name: c{}}}]",
+                n + 1
+            ))
+        };
+        let mut files: Vec<_> = (1..levels)
+            .map(|n| (format!("c{n}.agent.md"), agent(n)))
+            .collect();
+        files.extend([
+            ("parent.agent.md".into(), agent(0)),
+            (format!("c{levels}.yaml"), SENDS.into()),
+        ]);
+        in_parent(
+            &files
+                .iter()
+                .map(|(name, text)| (name.as_str(), text.as_str()))
+                .collect::<Vec<_>>(),
+        )
+    };
+    assert_eq!(
+        found(8),
+        ["parent.agent.md:3:17 error PIPELINE_HITL_REQUIRED"]
+    );
+    assert_eq!(
+        found(9),
+        ["parent.agent.md:1:1 error PIPELINE_COMPOSITION_INVALID/too_deep"]
+    );
+}

@@ -45,8 +45,8 @@ impl<'a> Analysis<'a> {
         let mut findings = agent
             .pipeline()
             .map_or_else(Vec::new, |own| own.findings.clone());
-        findings.extend(composition::findings(self, root));
         let run = RunGraph::of(self, root);
+        findings.extend(composition::findings(self, root, run.is_cut_off));
         if run.has_risks() {
             let mut report = Report::new(self, &run, root);
             let all = run.graph.search([START], |_, _| true);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::analysis::Analysis;
 use super::calls::MOST_CANDIDATES;
+use super::run_graph::MOST_LEVELS_FOLLOWED;
 use super::{Finding, code, shown};
 use crate::document::Span;
 
@@ -13,7 +14,7 @@ const MOST_REFERENCES: usize = 64;
 /// The agents from the root down, and where the root calls the second of them.
 type Chain = (Vec<usize>, Span);
 
-pub(super) fn findings(analysis: &Analysis<'_>, root: usize) -> Vec<Finding> {
+pub(super) fn findings(analysis: &Analysis<'_>, root: usize, is_cut_off: bool) -> Vec<Finding> {
     let mut level: BTreeMap<usize, Chain> = BTreeMap::from([(root, (vec![root], Span::default()))]);
     let mut references = BTreeSet::new();
     // A cycle never runs out of levels, so it shows here too.
@@ -36,6 +37,15 @@ pub(super) fn findings(analysis: &Analysis<'_>, root: usize) -> Vec<Finding> {
             .next()
             .map(|chain| too_deep(analysis, chain)),
     );
+    // Agents that are no pipelines make no levels above, so a chain of them shows only here.
+    if is_cut_off && findings.is_empty() {
+        let message = format!(
+            "children go more than {MOST_LEVELS_FOLLOWED} levels down, and the rest are not checked"
+        );
+        findings.push(
+            Finding::error(code::COMPOSITION_INVALID, Span::default(), message).because("too_deep"),
+        );
+    }
     if references.len() > MOST_REFERENCES {
         let count = references.len();
         let message =

@@ -25,7 +25,12 @@ pub(super) struct Place<'a> {
 pub(super) struct RunGraph<'a> {
     pub(super) graph: Graph,
     places: Vec<Place<'a>>,
+    /// Whether children go on below [`MOST_LEVELS_FOLLOWED`].
+    pub(super) is_cut_off: bool,
 }
+
+/// Well past what may run. Without a bound, each file of a long chain would walk all the rest.
+pub(super) const MOST_LEVELS_FOLLOWED: usize = 8;
 
 /// The start of the root agent.
 pub(super) const START: usize = 0;
@@ -33,7 +38,9 @@ pub(super) const START: usize = 0;
 struct Builder<'a> {
     analysis: &'a Analysis<'a>,
     starts: HashMap<(usize, Tier), usize>,
+    /// The agent, tier and start vertex of each one on the next level down.
     queue: Vec<(usize, Tier, usize)>,
+    is_last_level: bool,
     size: usize,
 }
 
@@ -43,17 +50,20 @@ impl<'a> RunGraph<'a> {
             analysis,
             starts: HashMap::default(),
             queue: Vec::new(),
+            is_last_level: false,
             size: 0,
         };
         let mut run = Self {
             graph: Graph::default(),
             places: Vec::new(),
+            is_cut_off: false,
         };
         builder.start_of(root, None);
-        let mut next = 0;
-        while let Some(&(agent, tier, start)) = builder.queue.get(next) {
-            builder.lay_out(agent, tier, start, &mut run);
-            next += 1;
+        for level in 0..=MOST_LEVELS_FOLLOWED {
+            builder.is_last_level = level == MOST_LEVELS_FOLLOWED;
+            for (agent, tier, start) in std::mem::take(&mut builder.queue) {
+                builder.lay_out(agent, tier, start, &mut run);
+            }
         }
         run
     }
@@ -82,6 +92,9 @@ impl<'a> Builder<'a> {
         let found = self.analysis.agents.get(agent)?;
         let inherited = parent_tier.filter(|&tier| self.analysis.policy.requires_hitl(tier));
         let tier = inherited.unwrap_or(found.tier);
+        if self.is_last_level {
+            return self.starts.get(&(agent, tier)).copied();
+        }
         Some(*self.starts.entry((agent, tier)).or_insert_with(|| {
             let start = self.size;
             self.size += 1 + found.steps().len();
@@ -117,10 +130,9 @@ impl<'a> Builder<'a> {
                 None => Vec::from_iter(found.entry().map(|to| arc(None, to, EdgeKind::Next))),
             };
             for &(child, kind) in &calls.children {
-                arcs.extend(
-                    self.start_of(child, Some(tier))
-                        .map(|to| Arc::open(to, kind)),
-                );
+                let start = self.start_of(child, Some(tier));
+                run.is_cut_off |= self.is_last_level && start.is_none();
+                arcs.extend(start.map(|to| Arc::open(to, kind)));
             }
             let junction = step.is_none_or(|step| step.role == Role::Junction);
             run.graph.vertices.push(Vertex { junction, arcs });
