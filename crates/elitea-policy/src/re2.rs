@@ -100,7 +100,7 @@ pub fn check(pattern: &str) -> Result<u64, PatternError> {
 /// A checked pattern, with Unicode `\d`, `\s`, `\w` and `\b`.
 pub(crate) fn unicode_hir(pattern: &str) -> Result<Hir, PatternError> {
     check(pattern)?;
-    translate(pattern, 0..pattern.len())
+    Classes::Unicode.hir(&Outline::of(pattern)?, 0..pattern.len())
 }
 
 /// A checked pattern with RE2's own meaning: `\d`, `\s`, `\w` and `\b` are ASCII.
@@ -112,6 +112,8 @@ pub(crate) fn ascii_hir(pattern: &str) -> Result<Hir, PatternError> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Classes {
     Ascii,
+    /// Unicode, and on ASCII text the same as RE2, whose `\s` lacks the vertical tab.
+    Unicode,
     /// Unicode, with the margin that the size estimate gives `\w`.
     Estimated,
 }
@@ -122,7 +124,9 @@ impl Classes {
             (Self::Ascii, ClassPerlKind::Digit) => "0-9",
             (Self::Ascii, ClassPerlKind::Space) => r"\t\n\f\r ",
             (Self::Ascii, ClassPerlKind::Word) => "0-9A-Za-z_",
-            (Self::Estimated, ClassPerlKind::Digit) => r"\d",
+            (Self::Unicode, ClassPerlKind::Space) => r"\s--\x0B",
+            (Self::Unicode, ClassPerlKind::Word) => r"\w",
+            (Self::Unicode | Self::Estimated, ClassPerlKind::Digit) => r"\d",
             (Self::Estimated, ClassPerlKind::Space) => r"\s",
             (Self::Estimated, ClassPerlKind::Word) => r"\pL\pM\d\p{Pc}\p{Nl}\p{So}\x{200C}\x{200D}",
         }
@@ -139,6 +143,9 @@ impl Classes {
                 Shorthand::Class(class) => {
                     let open = if class.negated { "[^" } else { "[" };
                     spelled.extend([open, self.members(&class.kind), "]"]);
+                }
+                Shorthand::Boundary if self == Self::Unicode => {
+                    spelled += &outline.pattern[span.clone()]
                 }
                 Shorthand::Boundary => {
                     spelled.extend(["(?-u:", &outline.pattern[span.clone()], ")"])

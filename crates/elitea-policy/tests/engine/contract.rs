@@ -213,7 +213,14 @@ fn a_pattern_covers_the_whole_untrimmed_answer() {
     for answer in ["yes\n", " no", "yes, and", "maybe\nno"] {
         assert_eq!(contract.validate(answer).keyword.as_deref(), Some("regex"));
     }
-    assert!(of_pattern(r"\w+ \d").validate("Zoë ٣").valid);
+    assert!(of_pattern(r"\w+\b\s\d").validate("Zoë\u{a0}٣").valid);
+    for (pattern, matches) in [(r"a\s", false), (r"a\S", true), (r"a[^\s]", true)] {
+        assert_eq!(
+            of_pattern(pattern).validate("a\u{b}").valid,
+            matches,
+            "{pattern}"
+        );
+    }
 }
 
 #[test]
