@@ -42,3 +42,6 @@ ignore:
   - files: support-desk/pipelines/payments/refund.pipeline.md
     code: SEND_AFTER_REJECTION
     reason: it tells the support team, in a fixed text, that a refund was declined
+  - files: "*/elitea-policy.yaml"
+    code: POLICY_NOT_APPLIED
+    reason: the other examples are programs that load a policy of their own
