@@ -20,7 +20,9 @@ SERVER, DEMO = BUILT / "elitea-policy-server", BUILT / "examples/console-demo"
 def running(command, folder):
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield (line.split()[-1] for line in process.stdout if " at " in line or " with " in line)
+            yield (
+                line.split()[-1] for line in process.stdout if " at " in line or " with " in line
+            )
         finally:
             process.send_signal(signal.SIGINT)
 
@@ -69,7 +71,7 @@ def browser():
 
 @pytest.fixture
 def sign_in(browser):
-    """Opens the console in a browser profile of its own. A script or policy error fails the test."""
+    """Opens the console in a new browser profile. A script or policy error fails the test."""
     contexts, errors = [], []
 
     def sign_in(console, token):

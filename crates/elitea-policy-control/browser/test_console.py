@@ -133,7 +133,10 @@ def test_an_edit_reaches_the_worker_and_is_never_dropped(server, sign_in):
     page = sign_in(server.console, server.token("one", "editor", 7))
     page.get_by_text("Edit the arguments").click()
     patch = page.get_by_label("Only the arguments to change")
-    for typed, button in [("{channel", "Run with these changes"), ('{"channel": "#ops"}', "Approve")]:
+    for typed, button in [
+        ("{channel", "Run with these changes"),
+        ('{"channel": "#ops"}', "Approve"),
+    ]:
         patch.fill(typed)
         press(page, button)
         expect(page.get_by_role("alert")).to_contain_text("not applied")
@@ -240,13 +243,24 @@ def test_the_session_is_guarded(server, sign_in):
 def test_a_role_gets_only_what_the_api_gives_it(server, sign_in):
     sent = send_when_approved(server, {})
     (pause,) = server.api(server.token("one"), "approvals")["approvals"]
-    decision = {"project": 7, "run": pause["run_id"], "pause": pause["pause_id"], "action": "approve"}
+    decision = {
+        "project": 7,
+        "run": pause["run_id"],
+        "pause": pause["pause_id"],
+        "action": "approve",
+    }
     for role, project in [("viewer", 7), ("worker", 7), ("editor", 8)]:
         page = sign_in(server.console, server.token(role, role, project))
         expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
         ours = {"form_token": page.locator("[name=form_token]").input_value()}
         assert page.request.post(f"{server.console}/approvals", form=decision | ours).status == 403
-        for path in ["kill-switch", "policy", "runs?project=9", "agents?project=9", "audit?project=9"]:
+        for path in [
+            "kill-switch",
+            "policy",
+            "runs?project=9",
+            "agents?project=9",
+            "audit?project=9",
+        ]:
             assert page.goto(f"{server.console}/{path}").status == 403
     assert not sent.done()
 

@@ -1,5 +1,6 @@
 //! `cargo xtask test`: every linter and test.
 
+mod browser;
 mod gateway;
 mod lint;
 mod node;
@@ -22,6 +23,7 @@ const STEPS: &[Step] = &[
     ("presidio", gateway::presidio),
     ("node", node::run),
     ("python", python::run),
+    ("browser", browser::run),
     ("pip", python::packages),
     ("packages", node::packages),
     ("clippy-tools", lint::clippy_outside),

@@ -15,17 +15,24 @@ fn tools() -> Result<Venv> {
     Venv::with("python", path(PACKAGE).join("tests/requirements.txt"))
 }
 
+/// The tools, with a debug build of the package among them.
+pub(super) fn developed() -> Result<Venv> {
+    let tools = tools()?;
+    let mut develop = tools.command("maturin", "develop --quiet");
+    develop.current_dir(path(PACKAGE)).run()?;
+    Ok(tools)
+}
+
 /// Some tests talk to the real server, and one hands a run to Node.
 pub(super) fn run() -> Result {
     cargo("build --quiet --target-dir target --package elitea-policy-server").run()?;
     install::npm("")?;
     command("node", "bindings/node/build.mjs --debug").run()?;
-    let tools = tools()?;
+    let tools = developed()?;
     let tool = |program, arguments| {
         let mut tool = tools.command(program, arguments);
         tool.current_dir(path(PACKAGE)).run()
     };
-    tool("maturin", "develop --quiet")?;
     let types = tool("mypy", "python ../../examples/python-worker");
     let stubs = tool("python", "-m mypy.stubtest elitea_policy._native");
     tool("pytest", "--quiet").and(types).and(stubs)
