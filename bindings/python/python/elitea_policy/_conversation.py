@@ -45,7 +45,12 @@ class Conversation:
         self._messages = [_readable(message) for message in messages]
         self.parts: list[Parts] = []
         for message in self._messages:
-            self._add(message)
+            match message:
+                # A whole history comes with every call, and most of it needs no walk.
+                case {"role": str(role), "content": str(content)} if len(message) == 2:
+                    self.parts.append((_ROLE_ALIASES.get(role, role), content, [], None))
+                case _:
+                    self._add(message)
 
     def _add(self, message: object) -> None:
         first, call_id = len(self.parts), field(message, "tool_call_id")
@@ -83,10 +88,10 @@ class Conversation:
         return [walk(message, Place(""), replace) for message in self._messages]
 
 
-def _readable(message: Any) -> object:
+def _readable(message: Any) -> Any:
     if isinstance(message, Reply):
         return message.to_message()
-    if isinstance(message, Mapping) or dataclasses.is_dataclass(message):
+    if isinstance(message, dict | Mapping) or dataclasses.is_dataclass(message):
         return message
     if hasattr(message, "model_dump"):
         return message.model_dump(exclude_none=True)
