@@ -6,6 +6,8 @@ use crate::SettingError;
 use crate::guardrail::field::{self, field};
 use crate::guardrail::spec::DetectorSpec;
 
+/// Editors and models put these between the words of a name, and a reader cannot tell them apart.
+const SPACES: [char; 5] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\u{3000}'];
 const MAX_TERMS: usize = 1000;
 const MAX_TERM_BYTES: usize = 256;
 const MAX_TOTAL_BYTES: usize = 64 << 10;
@@ -51,7 +53,12 @@ fn symbols(term: &str) -> Vec<Symbol> {
 }
 
 fn any_case(character: char) -> ClassUnicode {
-    let mut class = ClassUnicode::new([ClassUnicodeRange::new(character, character)]);
+    let same: &[char] = if SPACES.contains(&character) {
+        &SPACES
+    } else {
+        &[character]
+    };
+    let mut class = ClassUnicode::new(same.iter().map(|&c| ClassUnicodeRange::new(c, c)));
     class.case_fold_simple();
     class
 }

@@ -9,7 +9,7 @@ const NOT_VALUES: &str = "string boolean object unknown number binary integer op
     function return lambda default const unsafe nullptr typeof incorrect invalid missing hidden \
     expected enabled disabled";
 const TYPE_ENDINGS: &str = "Str STR String Bytes Array Buffer Type";
-/// A dotted name with one of these in it is read from somewhere.
+/// A compound name with one of these in it is read from somewhere.
 const SOURCES: &str = "pass pwd secret cred token auth self. this. args. env conf setting opt ::";
 
 /// A value with no quotes around it, and its surroundings.
@@ -53,7 +53,7 @@ impl BareValue<'_> {
         matches!(self.next, Some(b',' | b')' | b'}'))
             || self.next == Some(b';') && (self.sign.is_colon || self.sign.is_spaced)
             || matches!(self.after_space, Some(b'}' | b'|' | b'=' | b'?'))
-            || self.lead.ends_with(b", ") && !self.sign.is_colon
+            || self.lead.ends_with(b", ") && self.sign.is_spaced
     }
 
     fn is_code(&self) -> bool {
@@ -95,17 +95,21 @@ impl BareValue<'_> {
         if is_type || is_one_of(name, NOT_VALUES) {
             return true;
         }
+        let is_source = !has_digit(name) && SOURCES.split(' ').any(|word| contains(name, word));
         if is_path(name) {
-            let is_source = !has_digit(name) && SOURCES.split(' ').any(|word| contains(name, word));
             return is_source || is_spaced || is_in_list || self.key_is_field();
         }
         let has_humps = name
             .windows(2)
             .any(|pair| matches!(pair, [b'a'..=b'z', b'A'..=b'Z']));
         let is_compound = has_humps || name.contains(&b'_');
-        let is_assignment = is_spaced && (is_in_list || self.key_is_field());
-        !has_digit(name)
-            && (is_assignment || is_compound && (is_spaced || is_in_list || has_operator))
+        let is_declared = ["let ", "const ", "var ", ", "]
+            .iter()
+            .any(|word| self.lead.ends_with(word.as_bytes()));
+        let is_assigned = is_spaced && (is_compound || is_declared || self.key_is_field());
+        let is_passed =
+            is_compound && (has_operator || is_source && is_in_list || self.next == Some(b')'));
+        !has_digit(name) && (is_assigned || is_passed)
     }
 
     /// `password: Specifies the…` in a manual.

@@ -34,6 +34,7 @@ fn terms_match_in_any_case_on_word_boundaries() {
         ),
         ("сЕКРЕТ οδος οδοσ", "# # #"),
         ("c++x abc++ 最高機密です", "#x abc++ 最高#です"),
+        ("falcon\u{a0}heavy falcon\u{202f}heavy", "# #"),
         ("a.b axb", "# axb"),
     ] {
         assert_eq!(shown(&terms, text), masked);

@@ -163,6 +163,8 @@ fn passwords_are_found_as_people_write_them() {
         "\"password\":\n  \"‹correct horse battery staple›\"",
         "password=\"‹FAKE-pw-0› and no closing quote",
         "password=‹пароль›",
+        "user=bob, password=‹hunter_two›, host=db",
+        "Password = ‹swordfish›;",
         "password: ‹john.smith›",
         "Password: ‹Swordfish› and nothing else",
         "password = \"‹Correct horse battery›\"",
