@@ -70,7 +70,7 @@ fn keep_panics_quiet() {
 /// Lets the tests show that a panic becomes an exception.
 #[cfg(debug_assertions)]
 #[napi(catch_unwind)]
-#[expect(clippy::panic, reason = "that is its job")]
+#[allow(clippy::panic, reason = "that is its job")]
 fn panic_with(message: String) {
     panic!("{message}")
 }

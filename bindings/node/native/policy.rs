@@ -35,7 +35,7 @@ fn call(policy: &External<Policy>, operation: String, request: String) -> napi::
 }
 
 #[napi(catch_unwind)]
-#[expect(
+#[allow(
     clippy::too_many_arguments,
     reason = "reading an object's fields costs far more"
 )]

@@ -40,9 +40,13 @@ fn install_each_way(scratch: &Path) -> Result {
     )
     .run()?;
 
-    let tarball = building(command("npm", "pack --loglevel=warn"), &source).read()?;
-    let tarball = source.join(tarball.trim()).display().to_string();
-    use_from_npm(&tarball, &scratch.join("from-tarball"))?;
+    building(command("npm", "pack --loglevel=warn"), &source).run()?;
+    let tarball = concat!(
+        "../source/elitea-policy-",
+        env!("CARGO_PKG_VERSION"),
+        ".tgz"
+    );
+    use_from_npm(tarball, &scratch.join("from-tarball"))?;
     use_from_npm(&format!("git+{url}"), &scratch.join("from-git"))
 }
 
@@ -51,6 +55,7 @@ pub(super) fn building(mut command: Command, folder: &Path) -> Command {
     command
         .current_dir(folder)
         .env("CARGO_TARGET_DIR", path("target/packages"))
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .env("ELITEA_POLICY_DEBUG_BUILD", "1");
     command
 }
