@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from _servers import free_port
+
 CORES = sorted(os.sched_getaffinity(0))
 PROXY_CORES, OTHER_CORES = set(CORES[:1]), set(CORES[1:] or CORES)
 PATH = "/llm/v1/chat/completions"
@@ -31,11 +33,6 @@ class Proxy:
         """`VmRSS` is the resident memory now, and `VmHWM` its peak."""
         lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field))
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 @contextlib.contextmanager
@@ -64,7 +61,7 @@ def _is_listening(port: int) -> bool:
 def _nginx(
     folder: Path, upstream: str, location: str, cores: set[int]
 ) -> contextlib.AbstractContextManager[Proxy]:
-    port = _free_port()
+    port = free_port()
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = " ".join(f"{kind}_temp_path {folder};" for kind in kinds)
     config = folder / f"{port}.conf"
@@ -92,7 +89,7 @@ def nginx(folder: Path, provider: int) -> contextlib.AbstractContextManager[Prox
 
 
 def ours(folder: Path, provider: int) -> contextlib.AbstractContextManager[Proxy]:
-    port, policy = _free_port(), folder / "policy.json"
+    port, policy = free_port(), folder / "policy.json"
     detectors = [{"type": "secrets", "action": "mask"}]
     stages = ("input", "output")
     entries = [{"name": s, "guardrail": {"stage": s, "detectors": detectors}} for s in stages]
@@ -104,7 +101,7 @@ def ours(folder: Path, provider: int) -> contextlib.AbstractContextManager[Proxy
 
 @contextlib.contextmanager
 def litellm(folder: Path, provider: int) -> Iterator[Proxy]:
-    port, config = _free_port(), folder / "litellm.yaml"
+    port, config = free_port(), folder / "litellm.yaml"
     names = ("aws_access_key", "aws_secret_key", "github_token", "slack_token")
     guardrail = {
         "guardrail": "litellm_content_filter",

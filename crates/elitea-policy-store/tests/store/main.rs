@@ -6,6 +6,7 @@
 )]
 
 mod audit;
+mod gateway_log;
 mod guards;
 mod opening;
 
