@@ -93,11 +93,8 @@ impl<'a> Json<'a> {
     fn measure(&self, node: Node<'_>, at: usize, spans: &mut Vec<Range<u32>>) -> usize {
         let next_symbol = |at: usize| {
             let separators = |byte: &&u8| b" \t\r\n,:".contains(byte);
-            at + self.text[at..]
-                .as_bytes()
-                .iter()
-                .take_while(separators)
-                .count()
+            let rest = self.text.as_bytes().get(at..).unwrap_or_default();
+            at + rest.iter().take_while(separators).count()
         };
         let (start, index) = (next_symbol(at), spans.len());
         spans.push(0..0);
