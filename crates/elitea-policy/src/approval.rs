@@ -61,7 +61,7 @@ impl<'a> Call<'a> {
 }
 
 impl Policy {
-    /// Decides a tool call. After the first call of each toolkit, an everyday decision allocates
+    /// Decides a tool call. After the first call of each tool, an everyday decision allocates
     /// nothing; reading arguments for an `unless` and reporting an observed rule do.
     pub fn decide(&self, call: &Call<'_>) -> Decision {
         let approvals = self.approvals();

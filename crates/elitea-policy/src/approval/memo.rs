@@ -1,4 +1,4 @@
-//! Which rules bear on each declared tool, worked out once per toolkit.
+//! Which rules bear on each declared tool, worked out at its first call.
 //!
 //! Hosts nearly always spell names as the policy and the contract do. For those spellings a
 //! decision is two look-ups; any other spelling takes the general way, to the same result.
@@ -12,8 +12,10 @@ use crate::Policy;
 use crate::policy::PolicyFile;
 use crate::tools::{self, ToolRef};
 
+type ByName<T> = HashMap<Box<str>, OnceLock<T>>;
+
 #[derive(Debug)]
-pub(super) struct Memo(HashMap<Box<str>, OnceLock<HashMap<Box<str>, Bearing>>>);
+pub(super) struct Memo(ByName<ByName<Bearing>>);
 
 impl Memo {
     pub(super) fn new(file: &PolicyFile) -> Self {
@@ -29,13 +31,13 @@ impl Memo {
             return None;
         }
         let toolkit = self.0.get(names.toolkit)?;
-        toolkit
-            .get_or_init(|| bearings(policy, names.toolkit))
-            .get(names.name)
+        let tools = toolkit.get_or_init(|| declared_tools(policy, names.toolkit));
+        let bearing = || policy.approvals().bearing(&policy.tool(names));
+        Some(tools.get(names.name)?.get_or_init(bearing))
     }
 }
 
-fn bearings(policy: &Policy, toolkit: &str) -> HashMap<Box<str>, Bearing> {
+fn declared_tools(policy: &Policy, toolkit: &str) -> ByName<Bearing> {
     let spec = policy.file().toolkits.get(toolkit);
     let toolkit_type = spec.and_then(|spec| spec.toolkit_type.as_deref());
     let builtin = tools::builtin_type(toolkit_type.unwrap_or(toolkit));
@@ -44,11 +46,5 @@ fn bearings(policy: &Policy, toolkit: &str) -> HashMap<Box<str>, Bearing> {
     let names = own
         .map(|name| Box::from(name.as_str()))
         .chain(builtin.map(|tool| tool.name.into()));
-    let bearing = |name: Box<str>| {
-        let bearing = policy
-            .approvals()
-            .bearing(&policy.tool(ToolRef::new(toolkit, &name)));
-        (name, bearing)
-    };
-    names.map(bearing).collect()
+    names.map(|name| (name, OnceLock::new())).collect()
 }
