@@ -16,6 +16,7 @@ tiers:
     # A pipeline needs an approval on every path to a send or a payment.
     require_hitl: true
     # run_caps: {max_tool_calls: 80, max_spend: 5}
+  # Tiers do not inherit: repeat here whatever you add above.
   critical:
     approval: [delete, external_send, payment, code_execution]
     require_hitl: true

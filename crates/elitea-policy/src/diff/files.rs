@@ -1,9 +1,15 @@
 //! The tiers of agent files, and the findings that are accepted.
 
-use super::report::{Report, both_ways, code};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::report::{Report, both_ways, code, listed};
+use super::{Direction, gates};
+use crate::breaker::Limits;
+use crate::caps::Cap;
 use crate::{Policy, Tier};
 
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
+    let mut losses = BTreeMap::new();
     for (stricter, other, direction) in both_ways(old.file(), new.file()) {
         for agents in &stricter.agents {
             let covering = other
@@ -14,12 +20,31 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
             if assured < agents.tier {
                 let (files, tier) = (code(&agents.files), agents.tier);
                 let message = match direction {
-                    super::Direction::Looser => {
+                    Direction::Looser => {
                         format!("files in {files} can drop from {tier} to {assured}")
                     }
                     _ => format!("files in {files} rise from {assured} to {tier}"),
                 };
                 report.add(direction, "agents", message);
+                if direction == Direction::Looser {
+                    continue;
+                }
+                // Tiers do not inherit, and some of the files may have had any tier in between.
+                let earlier = other.agents.iter().map(|entry| entry.tier).chain([assured]);
+                for from in
+                    BTreeSet::from_iter(earlier.filter(|from| (assured..tier).contains(from)))
+                {
+                    let lost = losses
+                        .entry((from, tier))
+                        .or_insert_with(|| lost_by_rising(new, from, tier));
+                    if !lost.is_empty() {
+                        let lost = listed(lost.iter().map(code));
+                        let message = format!(
+                            "files in {files} that rise from {from} to {tier} lose {lost}, since tiers do not inherit"
+                        );
+                        report.add(Direction::Looser, "agents", message);
+                    }
+                }
             }
         }
         for ignore in &other.ignore {
@@ -38,6 +63,30 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
             }
         }
     }
+}
+
+/// The settings that hold an agent back at the tier `from`, and that the tier `to` does not match.
+fn lost_by_rising(policy: &Policy, from: Tier, to: Tier) -> Vec<String> {
+    let mut lost = Vec::from_iter(gates::lost_between(policy, from, to));
+    if policy.requires_hitl(from) && !policy.requires_hitl(to) {
+        lost.push(format!("tiers.{from}.require_hitl"));
+    }
+    let limit = |tier, cap| policy.tier_caps(tier).limit(cap).unwrap_or(u64::MAX);
+    let caps = Cap::ALL
+        .into_iter()
+        .filter(|&cap| limit(to, cap) > limit(from, cap));
+    lost.extend(caps.map(|cap| format!("tiers.{from}.run_caps.{cap}")));
+    let file = policy.file();
+    let breaker = |tier| {
+        Limits::new(
+            &file.circuit_breaker,
+            tier,
+            &file.tiers.get(tier).circuit_breaker,
+        )
+    };
+    let limits = breaker(from).loosened_by(&breaker(to)).into_iter();
+    lost.extend(limits.map(|limit| format!("tiers.{from}.circuit_breaker.{limit}")));
+    lost
 }
 
 /// Whether `wide` is sure to match every file that `narrow` does.

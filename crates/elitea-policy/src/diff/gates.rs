@@ -179,6 +179,20 @@ impl<'a> Gate<'a> {
     }
 }
 
+/// The setting of a gate that holds calls at the tier `from`, and has no match at the tier `to`.
+pub(super) fn lost_between(policy: &Policy, from: Tier, to: Tier) -> Option<String> {
+    let all = Gate::all(policy);
+    Gate::all(policy)
+        .into_iter()
+        .filter(|gate| gate.tiers.contains(&from) && !gate.tiers.contains(&to))
+        .map(|gate| Gate {
+            tiers: vec![to],
+            ..gate
+        })
+        .find(|moved| !moved.uncovered(&all).is_empty())
+        .map(|lost| lost.setting)
+}
+
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
     let gates = [old, new].map(Gate::all);
     let [old_gates, new_gates] = &gates;

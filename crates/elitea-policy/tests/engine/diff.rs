@@ -232,6 +232,43 @@ fn lowered_tiers_and_new_ignores_are_looser() {
 }
 
 #[test]
+fn rising_to_a_tier_that_lacks_a_setting_is_looser() {
+    let rise = |sections: &str| {
+        let with = |more| format!("{sections}\nagents: [{{files: '**', tier: high}}, {more}]");
+        diff(&with(""), &with("{files: pay, tier: critical}"))
+    };
+    for (sections, lost) in [
+        (
+            "tiers: {high: {require_hitl: true}}",
+            "tiers.high.require_hitl",
+        ),
+        ("tiers: {high: {approval: [write]}}", "tiers.high.approval"),
+        (
+            "tiers: {high: {run_caps: {max_spend: 5}}}",
+            "tiers.high.run_caps.max_spend",
+        ),
+        (
+            "tiers: {high: {circuit_breaker: {runs_per_hour: 5}}}",
+            "tiers.high.circuit_breaker.runs_per_hour",
+        ),
+        (
+            "rules: [{name: a, match: {tiers: [high]}, effect: deny}]",
+            "rules.a",
+        ),
+    ] {
+        let diff = rise(sections);
+        assert!(diff.loosens(), "{diff}");
+        assert_eq!(
+            diff.changes()[0].message,
+            format!(
+                "files in `pay` that rise from high to critical lose `{lost}`, since tiers do not inherit"
+            )
+        );
+    }
+    assert!(!rise("tiers: {high: &same {require_hitl: true}, critical: *same}").loosens());
+}
+
+#[test]
 fn a_weakened_guardrail_says_how() {
     let entry =
         |settings| format!("guardrails: [{{name: g, guardrail: {{stage: output, {settings}}}}}]");

@@ -305,7 +305,11 @@ fn looser_limits_files_hosts_and_prices_are_never_called_safe() {
             || ["a", "ab", "a/x.yaml", "a/y.md", "a/b/x.yaml", "c/x"]
                 .into_iter()
                 .any(|path| {
-                    tier(new, path) < tier(old, path)
+                    let (before, after) = (tier(old, path), tier(new, path));
+                    after < before
+                        || old.requires_hitl(before) && !new.requires_hitl(after)
+                        || old.tier_caps(before).tightened(&new.tier_caps(after))
+                            != new.tier_caps(after)
                         || new.ignore_entry(path, "X").is_some()
                             && old.ignore_entry(path, "X").is_none()
                 })
