@@ -91,6 +91,9 @@ pub(super) struct TurnState {
     /// Digests of the retry requests, which are user messages that start no turn.
     pub(super) retry_requests: Vec<String>,
     pub(super) answered: bool,
+    /// Whether a result arrived after the answer, as when a host fetches context for the next turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) read_ahead: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

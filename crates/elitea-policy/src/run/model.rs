@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::agents::{LastReply, TurnState};
+use super::agents::LastReply;
 use super::error::RunError;
 use super::record::{RecordKind, RecordStatus, StepRecord, digest_of};
 use super::{AgentId, AgentKind, Message, OfferedTool, Reply, Role, Run};
@@ -254,12 +254,13 @@ impl Run {
                 result.content = content;
             }
         }
-        if turn.answered
-            && current.first().is_some_and(|m| m.role == Role::User)
-            && !current.iter().any(is_result)
-        {
-            *turn = TurnState::default();
-            self.state.has_read &= id != AgentId::ROOT;
+        let results = current.iter().filter(|message| is_result(message)).count();
+        if turn.answered && results == 0 && current.first().is_some_and(|m| m.role == Role::User) {
+            let read_ahead = std::mem::take(turn).read_ahead;
+            self.state.has_read &= id != AgentId::ROOT || read_ahead;
+        } else if turn.steps == 0 && results > turn.sources as usize {
+            // The turn began before this run did, as when a worker restarts with no saved run.
+            self.state.has_read = true;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::error::RunError;
 use super::record::RecordStatus;
 use super::tool::CallFacts;
-use super::{CallKind, Run, counting};
+use super::{AgentId, CallKind, Run, counting};
 use crate::grounding::Citations;
 use crate::{Money, PolicyError, Timestamp, sha256_digest, untrusted};
 
@@ -115,7 +115,11 @@ impl Run {
             .meter
             .settle(in_flight.reservation, cost, records);
         // An error text can carry an injected instruction too, and so can an agent's answer.
-        self.state.has_read |= is_counted || call.kind == CallKind::Agent;
+        if is_counted || call.kind == CallKind::Agent {
+            self.state.has_read = true;
+            let turn = &mut self.agent_mut(AgentId::ROOT)?.turn;
+            turn.read_ahead = turn.answered;
+        }
         self.state.streaks.note(call, result.failed);
 
         let status = if result.failed {

@@ -1,12 +1,16 @@
 mod answers;
 mod approvals;
 mod limits;
+mod pauses;
 mod properties;
+mod read_then_act;
+mod refusals;
 mod saved;
+mod unattended;
 
 use elitea_policy::run::{
-    Message, ModelCall, Pause, Permit, Reply, Role, Run, RunOptions, Step, ToolCall, ToolResult,
-    Turn,
+    AgentId, AgentKind, AgentOptions, Message, ModelCall, Pause, Permit, Reply, Resolution, Role,
+    Run, RunOptions, Step, ToolCall, ToolResult, Turn,
 };
 use elitea_policy::{PolicyError, Tier, Timestamp};
 use serde_json::{Value, json};
@@ -15,11 +19,24 @@ use crate::support::policy;
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 const MAIL: &str = r#"{"to":"a@example.test","n":1}"#;
+const APPROVE: fn() -> Resolution = Resolution::approve;
 
 fn start(sections: &str, tier: Tier, mut options: Value) -> Run {
     (options["run_id"], options["tier"]) = (json!("r1"), json!(tier));
     let options: RunOptions = serde_json::from_value(options).unwrap();
     policy(sections).start_run(options, NOW).unwrap()
+}
+
+fn high() -> Run {
+    start("", Tier::High, json!({}))
+}
+
+fn child(run: &mut Run, caller: AgentId, name: &str, kind: AgentKind) -> AgentId {
+    let options = AgentOptions {
+        kind: Some(kind),
+        ..AgentOptions::new(name)
+    };
+    run.delegate(caller, options).unwrap()
 }
 
 fn send<'a>(id: &'a str, arguments: &'a str) -> ToolCall<'a> {
