@@ -105,15 +105,16 @@ impl Refusal for DocumentError {
     }
 }
 
-/// Parses a file that must hold one document with no duplicate key, and hands it to `read`.
-/// Every error gets `code` and a place.
+/// Parses a file that must hold one document with no duplicate key or foreign tag, and hands it to
+/// `read`. Every error gets `code` and a place.
 pub fn read_strict<T>(
     text: &str,
     code: &'static str,
     read: impl FnOnce(&Node<'_>) -> Result<T, SettingError>,
 ) -> Result<T, DocumentError> {
     let refuse = |problem: String, span| DocumentError::new(code, problem, text, span);
-    let documents = parse(text).map_err(|error| error.with_code(code))?;
+    let documents =
+        parser::parse_with(text, parser::Tags::Refused).map_err(|error| error.with_code(code))?;
     let mut documents = documents.iter().filter(|document| !document.is_null());
     let root = documents
         .next()

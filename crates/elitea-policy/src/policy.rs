@@ -7,6 +7,8 @@ mod tiers;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use serde_json::Value;
+
 pub use agents::{AgentFiles, Ignore};
 pub use file::PolicyFile;
 pub use tiers::{TierSettings, Tiers};
@@ -72,6 +74,7 @@ impl Policy {
         let file: PolicyFile = root.deserialize()?;
         file.validate()?;
         let mut content = root.to_json();
+        restore_text(&mut content, &serde_json::json!(file));
         content.sort_all_objects();
         Ok(Self(Arc::new(Compiled {
             source: source.to_owned(),
@@ -122,6 +125,26 @@ impl Policy {
 
     pub(crate) fn price_list(&self) -> &PriceList {
         &self.0.prices
+    }
+}
+
+/// Where a setting is text, `007` is not `7`, so the two must not share a digest.
+fn restore_text(written: &mut Value, read: &Value) {
+    match (written, read) {
+        (Value::Object(written), Value::Object(read)) => {
+            for (key, value) in written {
+                restore_text(value, read.get(key).unwrap_or(&Value::Null));
+            }
+        }
+        (Value::Array(written), Value::Array(read)) => {
+            for (value, read) in written.iter_mut().zip(read) {
+                restore_text(value, read);
+            }
+        }
+        (written @ (Value::Number(_) | Value::Bool(_)), Value::String(_)) => {
+            written.clone_from(read);
+        }
+        _ => {}
     }
 }
 

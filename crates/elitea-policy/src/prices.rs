@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::caps::RunCaps;
-use crate::tools::{MatchKey, Tool};
+use crate::tools::{MatchKey, Tool, check_key};
 use crate::{Money, Policy, PolicyError, SettingError};
 
 /// The policy's price list, in US dollars.
@@ -87,7 +87,9 @@ impl PriceList {
         }
         let mut tools: HashMap<_, Vec<_>> = HashMap::default();
         for (toolkit, priced) in &prices.tools {
+            check_key(toolkit).map_err(|error| error.under("tools"))?;
             for (tool, &price) in priced {
+                check_key(tool).map_err(|error| error.under(toolkit.as_str()).under("tools"))?;
                 let priced = (MatchKey::of_toolkit(toolkit), price);
                 tools.entry(MatchKey::new(tool)).or_default().push(priced);
             }

@@ -17,8 +17,11 @@ mod catalog;
 mod category;
 mod names;
 
-pub use builtin::{BuiltinTool, builtin_categories, builtin_tools, builtin_type, builtin_types};
+pub use builtin::{
+    BuiltinTool, builtin_categories, builtin_tools, builtin_type, builtin_types, has_no_fixed_tools,
+};
 pub(crate) use catalog::Catalog;
 pub use catalog::{CategorySource, Tool, ToolRef, ToolkitSpec};
 pub use category::{Categories, Category};
 pub use names::{MatchKey, name_forms};
+pub(crate) use names::{check_key, check_name};

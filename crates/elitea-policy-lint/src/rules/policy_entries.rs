@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use elitea_policy::approval::RuleMatch;
 use elitea_policy::document::{self, Node, Span};
 use elitea_policy::pipeline::shown;
-use elitea_policy::tools::{MatchKey, Tool, ToolRef, builtin_tools};
+use elitea_policy::tools::{
+    MatchKey, Tool, ToolRef, builtin_tools, builtin_type, builtin_types, has_no_fixed_tools,
+};
 use elitea_policy::{Policy, did_you_mean};
 
 use super::RULES;
@@ -131,6 +133,7 @@ pub(crate) fn check(usage: &Usage<'_>) -> Vec<Draft> {
         return Vec::new();
     };
     let mut drafts = unused_globs(usage, root);
+    drafts.extend(unknown_types(usage.policy, root));
     if !usage.names_tools() {
         return drafts;
     }
@@ -208,6 +211,39 @@ fn unmatched(
         None => "if the name is right, declare it under `toolkits`".into(),
     };
     Some(Draft::warning(POLICY_MATCHES_NOTHING, span, message).helped(help))
+}
+
+/// Toolkits whose `type` looks as if it brought categories, and brings none.
+fn unknown_types(policy: &Policy, root: &Node<'_>) -> Vec<Draft> {
+    let toolkits = &policy.file().toolkits;
+    let own: BTreeSet<_> = toolkits
+        .iter()
+        .filter(|(_, toolkit)| !toolkit.tools.is_empty())
+        .map(|(name, _)| MatchKey::of_toolkit(name))
+        .collect();
+    let written = root.get("toolkits").map_or(&[][..], Node::entries);
+    let draft = |entry: &document::Entry<'_>| {
+        let written = entry.value.get("type")?;
+        let name = written.as_str()?;
+        let is_known = builtin_type(name).is_some()
+            || has_no_fixed_tools(name)
+            || own.contains(&MatchKey::of_toolkit(name));
+        let meant = did_you_mean(name, builtin_types());
+        if is_known || (meant.is_none() && own.contains(&MatchKey::of_toolkit(&entry.key))) {
+            return None;
+        }
+        let message = format!(
+            "`{}` is not a built-in type, so each tool that is not listed here counts as `write`",
+            shown(name)
+        );
+        let help = meant.map_or_else(
+            || "use a built-in type, or list the toolkit's `tools`".to_owned(),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        let draft = Draft::warning(POLICY_MATCHES_NOTHING, written.span(), message);
+        Some(draft.because("toolkit_type").helped(help))
+    };
+    written.iter().filter_map(draft).collect()
 }
 
 fn unused_globs(usage: &Usage<'_>, root: &Node<'_>) -> Vec<Draft> {

@@ -110,6 +110,23 @@ fn a_rule_for_a_mistyped_tool_is_a_warning() {
 }
 
 #[test]
+fn a_type_that_brings_no_categories_is_a_warning() {
+    let found = |toolkits: &str| {
+        let linter = linter(&format!("toolkits: {{{toolkits}}}"));
+        lines(&linter.lint(sources(&[("a.yaml", QUIET)])))
+    };
+    for wrong in ["a: {type: gmail}", "a: {type: slak, tools: {b: read}}"] {
+        assert_eq!(
+            found(wrong),
+            ["elitea-policy.yaml:3:22 warning POLICY_MATCHES_NOTHING/toolkit_type"]
+        );
+    }
+    let right =
+        "a: {type: k8s}, b: {type: mcp}, crm: {type: soap, tools: {c: read}}, eu: {type: crm}";
+    assert_eq!(found(right), CLEAN);
+}
+
+#[test]
 fn globs_that_match_nothing_are_warnings_when_every_file_is_checked() {
     let linter = linter(
         "agents: [{files: 'agnets/**', tier: high}, {files: 'agents/**', tier: high}]

@@ -13,7 +13,7 @@ use super::{ApprovalRule, Call, Effect, Ground, Standing};
 use crate::policy::PolicyFile;
 use crate::schema::Schema;
 use crate::setting::compile_each;
-use crate::tools::{Categories, Category, MatchKey, Tool};
+use crate::tools::{Categories, Category, MatchKey, Tool, check_key, check_name};
 use crate::{SettingError, Tier};
 
 /// A rule of your own. Rules only ever tighten.
@@ -111,6 +111,9 @@ impl Approvals {
     pub(crate) fn compile(file: &PolicyFile) -> Result<Self, SettingError> {
         let mut sensitive: HashMap<_, Vec<_>> = HashMap::default();
         for (toolkit, tools) in &file.sensitive_tools {
+            if toolkit != "*" {
+                check_key(toolkit).map_err(|error| error.under("sensitive_tools"))?;
+            }
             for key in tools.iter().map(|tool| MatchKey::new(tool)) {
                 sensitive.entry(key).or_default().push(toolkit_key(toolkit));
             }
@@ -186,12 +189,20 @@ impl Rule {
     fn compile(spec: &RuleSpec) -> Result<Self, SettingError> {
         let in_match = |key: &'static str| move |e: SettingError| e.under(key).under("match");
         let matches = &spec.matches;
+        let toolkit = matches.toolkit.as_deref().filter(|&name| name != "*");
+        for (key, name) in [("toolkit", toolkit), ("tool", matches.tool.as_deref())] {
+            name.map_or(Ok(()), check_name).map_err(in_match(key))?;
+        }
+        if spec.unless == Some(Value::Object(serde_json::Map::new())) {
+            let problem = "an empty schema excuses every call; leave the key out to excuse none";
+            return Err(SettingError::new(problem).under("unless"));
+        }
         let categories = listed_or(&matches.categories, &Category::ALL);
         let tiers = listed_or(&matches.tiers, &Tier::ALL).map_err(in_match("tiers"))?;
         let unless = spec.unless.as_ref().map(Schema::compile).transpose();
         Ok(Self {
             name: spec.name.as_str().into(),
-            toolkit: matches.toolkit.as_deref().and_then(toolkit_key),
+            toolkit: toolkit.map(MatchKey::of_toolkit),
             tool: matches.tool.as_deref().map(MatchKey::new),
             categories: categories
                 .map_err(in_match("categories"))?

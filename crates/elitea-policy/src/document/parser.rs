@@ -27,8 +27,20 @@ const TOO_LARGE: &str = "FILE_TOO_LARGE";
 /// # Errors
 /// `SYNTAX_INVALID`, or `FILE_TOO_LARGE` past one of this module's limits.
 pub fn parse(text: &str) -> Result<Vec<Node<'_>>, DocumentError> {
+    parse_with(text, Tags::Ignored)
+}
+
+/// What becomes of a tag, such as `!include`, that only another program gives a meaning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tags {
+    Ignored,
+    Refused,
+}
+
+pub(super) fn parse_with(text: &str, tags: Tags) -> Result<Vec<Node<'_>>, DocumentError> {
     let mut builder = Builder {
         text,
+        tags,
         events: Parser::new_from_str(text),
         anchors: HashMap::default(),
         nodes: 0,
@@ -48,6 +60,7 @@ pub fn parse(text: &str) -> Result<Vec<Node<'_>>, DocumentError> {
 
 struct Builder<'a> {
     text: &'a str,
+    tags: Tags,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node<'a>>,
     nodes: usize,
@@ -62,6 +75,13 @@ impl<'a> Builder<'a> {
             let Some((event, span)) = self.event()? else {
                 return Ok(None);
             };
+            if self.tags == Tags::Refused
+                && event.tag().is_some_and(|tag| !tag.is_yaml_core_schema())
+            {
+                let problem =
+                    "a tag such as `!include` has no meaning here; write the value itself";
+                return Err(self.error(SYNTAX, problem, span));
+            }
             break match event {
                 Event::Scalar {
                     value,
@@ -134,7 +154,7 @@ impl<'a> Builder<'a> {
 
     fn mapping(&mut self, depth: usize, span: Span) -> Result<Kind<'a>, DocumentError> {
         self.check_depth(depth, span)?;
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        let (mut entries, mut merges) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
             let Some(value) = self.node(depth)? else {
                 break;
@@ -142,7 +162,7 @@ impl<'a> Builder<'a> {
             let key_span = key.span;
             let key = match key.kind {
                 Kind::Plain(key) if key == "<<" => {
-                    merged.extend(self.merged_entries(value)?);
+                    merges.push((key_span, self.merge_sources(value)?));
                     continue;
                 }
                 Kind::Plain(key) | Kind::Quoted(key) => key,
@@ -154,16 +174,13 @@ impl<'a> Builder<'a> {
                 value,
             });
         }
-        if !merged.is_empty() {
-            // The mapping's own keys win, then the earliest merged one.
-            let mut taken: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-            merged.retain(|entry: &Entry<'a>| taken.insert(entry.key.clone()));
-            entries.splice(..0, merged);
+        if !merges.is_empty() {
+            merge(&mut entries, merges);
         }
         Ok(Kind::Mapping(entries))
     }
 
-    fn merged_entries(&self, value: Node<'a>) -> Result<Vec<Entry<'a>>, DocumentError> {
+    fn merge_sources(&self, value: Node<'a>) -> Result<Sources<'a>, DocumentError> {
         let sources = match value.kind {
             Kind::List(sources) => sources,
             _ => vec![value],
@@ -174,7 +191,7 @@ impl<'a> Builder<'a> {
                 let problem = "`<<` takes a mapping or a list of mappings";
                 return Err(self.error(SYNTAX, problem, source.span));
             };
-            merged.extend(entries);
+            merged.push(entries);
         }
         Ok(merged)
     }
@@ -217,6 +234,32 @@ impl<'a> Builder<'a> {
     fn error(&self, code: &'static str, problem: impl Into<String>, span: Span) -> DocumentError {
         DocumentError::new(code, problem, self.text, span)
     }
+}
+
+/// The entries of each mapping that one `<<` names.
+type Sources<'a> = Vec<Vec<Entry<'a>>>;
+
+/// A mapping's own keys win, then those of the last `<<`, then of the earliest mapping in its list.
+fn merge<'a>(entries: &mut Vec<Entry<'a>>, merges: Vec<(Span, Sources<'a>)>) {
+    let mut merged = Vec::new();
+    // Readers disagree on which of two `<<` wins, so they stay to be listed as duplicate keys.
+    if merges.len() > 1 {
+        merged.extend(merges.iter().map(|&(span, _)| Entry {
+            key: "<<".into(),
+            key_span: span,
+            value: Node {
+                span,
+                kind: Kind::Plain("".into()),
+            },
+        }));
+    }
+    let mut taken: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
+    for mut source in merges.into_iter().rev().flat_map(|(_, sources)| sources) {
+        source.retain(|entry| !taken.contains(&entry.key));
+        taken.extend(source.iter().map(|entry| entry.key.clone()));
+        merged.append(&mut source);
+    }
+    entries.splice(..0, merged);
 }
 
 /// Moves a copied tree to the alias that uses it.

@@ -136,6 +136,7 @@ impl Reader {
         self.0.extend(limits::of_node(node, kind));
         self.0.extend(unknown_type(node, kind));
         self.0.extend(unusable_hitl(node, &step));
+        self.0.extend(unknown_actions(node, &step));
         for finding in self.0.iter_mut().skip(first_finding) {
             finding.node_id = Some(shown(&step.id));
         }
@@ -301,6 +302,20 @@ fn unknown_type(node: &Node<'_>, kind: &str) -> Option<Finding> {
     let mut finding = Finding::warning(code::INVALID, span, message).because("unknown_type");
     finding.help = did_you_mean(kind, TYPES).map(|meant| format!("did you mean `{meant}`?"));
     Some(finding)
+}
+
+/// A mistyped `reject` is not followed as a rejection, so it must not pass in silence.
+fn unknown_actions(node: &Node<'_>, step: &Step) -> impl Iterator<Item = Finding> {
+    let routes = node.get("routes").filter(|_| step.role == Role::Hitl);
+    let routes = routes.map_or(&[][..], Node::entries).iter();
+    routes
+        .filter(|route| action_of(&route.key) == EdgeKind::Next)
+        .map(|route| {
+            let message = format!("a hitl node has no action `{}`", shown(&route.key));
+            Finding::warning(code::INVALID, route.key_span, message)
+                .because("unknown_action")
+                .helped("the keys of `routes` are `approve`, `reject` and `edit`")
+        })
 }
 
 fn unusable_hitl(node: &Node<'_>, step: &Step) -> Option<Finding> {

@@ -8,6 +8,9 @@ use super::{Policy, PolicyFile};
 use crate::setting::compile_each;
 use crate::{SettingError, Tier};
 
+/// The glob library panics on a pattern whose automaton is too large.
+const MAX_GLOB_BYTES: usize = 1024;
+
 /// The tier of some agent files.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -66,6 +69,9 @@ impl Files {
             return Err(refuse(
                 "expected a glob such as `agents/**`, with `/` between folders".into(),
             ));
+        }
+        if written.len() > MAX_GLOB_BYTES {
+            return Err(refuse(format!("a glob is at most {MAX_GLOB_BYTES} bytes")));
         }
         let pattern = written.trim_start_matches("./").trim_matches('/');
         if matches!(pattern, "" | "." | "**") {

@@ -87,6 +87,14 @@ pub fn builtin_type(name: &str) -> Option<&'static str> {
     toolkit(&MatchKey::new(name)).map(|toolkit| toolkit.id)
 }
 
+/// Whether this is a type such as `mcp` or `openapi`, whose toolkits each bring their own tools.
+pub fn has_no_fixed_tools(toolkit_type: &str) -> bool {
+    let toolkit_type = toolkit_type.trim().to_ascii_lowercase();
+    ["mcp", "openapi", "application"]
+        .iter()
+        .any(|open| toolkit_type.starts_with(open))
+}
+
 /// Every category that a tool of this name has in any built-in toolkit. For a tool whose toolkit
 /// type is not known.
 pub fn builtin_categories(tool: &str) -> Categories {

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin::{self, BuiltinToolkit};
 use super::names::CalledName;
-use super::{BuiltinTool, Categories, Category, MatchKey};
+use super::{
+    BuiltinTool, Categories, Category, MatchKey, check_key, check_name, has_no_fixed_tools,
+};
 use crate::{SettingError, did_you_mean};
 
 /// What a toolkit name means.
@@ -156,7 +158,20 @@ pub(crate) struct Catalog(HashMap<MatchKey, Declared>);
 
 impl Catalog {
     pub(crate) fn compile(specs: &BTreeMap<String, ToolkitSpec>) -> Result<Self, SettingError> {
-        by_key(specs, MatchKey::of_toolkit, Declared::compile).map(Self)
+        let catalog = by_key(specs, MatchKey::of_toolkit, Declared::compile)?;
+        // Types do not chain, so the built-in tools would all pass as `write`.
+        for (name, spec) in specs {
+            let named = spec.toolkit_type.as_deref().map(MatchKey::of_toolkit);
+            let named = named.filter(|key| *key != MatchKey::of_toolkit(name));
+            let behind = |key: MatchKey| catalog.get(&key)?.builtin.filter(|kit| kit.key != key);
+            if let Some(BuiltinToolkit { id, .. }) = named.and_then(behind) {
+                let problem = format!("this is another toolkit's name; give its type, `{id}`");
+                return Err(SettingError::new(problem)
+                    .under("type")
+                    .under(name.as_str()));
+            }
+        }
+        Ok(Self(catalog))
     }
 
     #[inline]
@@ -217,6 +232,7 @@ impl Catalog {
 impl Declared {
     fn compile(name: &str, spec: &ToolkitSpec) -> Result<Self, SettingError> {
         let type_name = spec.toolkit_type.as_deref().unwrap_or(name);
+        check_name(type_name).map_err(|error| error.under("type"))?;
         let type_key = MatchKey::of_toolkit(type_name);
         let builtin = builtin::toolkit(&type_key);
         let wrong_type = |problem: String| Err(SettingError::new(problem).under("type"));
@@ -230,10 +246,9 @@ impl Declared {
         // With a mistyped type and no tools of its own, every tool here would pass as `write`.
         if builtin.is_none() && spec.toolkit_type.is_some() && spec.tools.is_empty() {
             let types = super::builtin_types();
-            let has_no_fixed_tools = ["mcp", "openapi", "application"]
-                .iter()
-                .any(|open| type_name.to_ascii_lowercase().starts_with(open));
-            if let Some(meant) = did_you_mean(type_name, types).filter(|_| !has_no_fixed_tools) {
+            if let Some(meant) =
+                did_you_mean(type_name, types).filter(|_| !has_no_fixed_tools(type_name))
+            {
                 return wrong_type(format!(
                     "not a built-in type; did you mean `{meant}`? If not, list its `tools`"
                 ));
@@ -265,6 +280,7 @@ fn by_key<S, T>(
 ) -> Result<HashMap<MatchKey, T>, SettingError> {
     let (mut compiled, mut spellings) = (HashMap::default(), HashMap::default());
     for (name, spec) in specs {
+        check_key(name)?;
         if let Some(other) = spellings.insert(key(name), name) {
             let other = other.escape_debug();
             let problem =

@@ -5,6 +5,8 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use crate::SettingError;
+
 /// Keys up to this length need no allocation.
 const INLINE: usize = 64;
 
@@ -64,6 +66,24 @@ impl Hash for MatchKey {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write(&self.0);
     }
+}
+
+/// Refuses a name in a policy that would load and then match nothing that its writer meant.
+pub(crate) fn check_name(name: &str) -> Result<(), SettingError> {
+    if name.trim().is_empty() {
+        return Err(SettingError::new("expected one name"));
+    }
+    if name.contains('*') {
+        let problem = "names have no wildcards; list each one, or match a whole toolkit or \
+                       category with a rule";
+        return Err(SettingError::new(problem));
+    }
+    Ok(())
+}
+
+/// [`check_name`] for a name that is the key of a mapping.
+pub(crate) fn check_key(name: &str) -> Result<(), SettingError> {
+    check_name(name).map_err(|error| SettingError::of_key(name, error.problem()))
 }
 
 /// A called tool name, then what remains each time `kit___` and `server:` prefixes are cut.

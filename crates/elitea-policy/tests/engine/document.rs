@@ -28,6 +28,20 @@ fn own_keys_beat_merged_ones_and_earlier_merges_beat_later() {
 }
 
 #[test]
+fn a_second_merge_key_wins_and_is_listed_as_a_duplicate() {
+    let text = "a: &a {type: llm}\nb: &b {type: toolkit}\nc:\n  <<: *a\n  <<: *b\n";
+    let documents = document::parse(text).unwrap();
+    assert_eq!(documents[0].to_json()["c"]["type"], "toolkit");
+    let duplicates = documents[0].duplicate_keys();
+    let lines = Vec::from_iter(
+        duplicates
+            .iter()
+            .map(|key| [key.first, key.second].map(|span| Position::of(text, span.start).line)),
+    );
+    assert_eq!(lines, [[4, 5]]);
+}
+
+#[test]
 fn a_byte_order_mark_and_crlf_move_nothing() {
     for text in ["é: 1\nb: [2]\n", "\u{feff}é: 1\r\nb: [2]\r\n"] {
         let documents = document::parse(text).unwrap();

@@ -1,7 +1,7 @@
 use elitea_policy::policy::{MAX_BYTES, PolicyFile};
 use elitea_policy::{Policy, PolicyError, Tier};
 
-use crate::support::assert_generated;
+use crate::support::{assert_generated, policy};
 
 fn refusal(sections: &str) -> String {
     let error = Policy::from_yaml(&format!("version: 1\n{sections}")).unwrap_err();
@@ -189,4 +189,83 @@ fn a_policy_can_be_shared_between_threads() {
     let policy = Policy::default();
     let shared = std::thread::scope(|scope| scope.spawn(|| policy.digest()).join().unwrap());
     assert_eq!(shared, policy.digest());
+}
+
+#[test]
+fn a_setting_that_would_silently_protect_nothing_is_refused() {
+    let deny = |rest| format!("rules: [{{name: a, effect: deny, {rest}}}]");
+    for (sections, expected) in [
+        (
+            deny("match: {toolkit: github, tool: '*'}"),
+            "`rules[0].match.tool`: names have no wildcards",
+        ),
+        (
+            deny("match: {toolkit: 'crm-*'}"),
+            "`rules[0].match.toolkit`: names have no wildcards",
+        ),
+        (deny("match: {tool: ''}"), "expected one name"),
+        (deny("match: {}, unless: {}"), "excuses every call"),
+        (
+            deny("<<: {match: {tool: a}}, <<: {match: {}}"),
+            "duplicate key `<<`",
+        ),
+        (
+            deny("<<: {match: {tool: a}, match: {}}"),
+            "duplicate key `match`",
+        ),
+    ]
+    .into_iter()
+    .chain(
+        [
+            (
+                "toolkits: {pay: {tools: {'refund_*': payment}}}",
+                "no wildcards",
+            ),
+            (
+                "toolkits: {pay: {tools: {[refund, charge]: payment}}}",
+                "expected one name",
+            ),
+            (
+                "toolkits: {'*': {tools: {refund: payment}}}",
+                "no wildcards",
+            ),
+            (
+                "toolkits: {chat: {type: ''}}",
+                "`toolkits.chat.type`: expected one name",
+            ),
+            (
+                "toolkits: {ops: {type: slack}, alerts: {type: ops}}",
+                "`toolkits.alerts.type`: this is another toolkit's name; give its type, `slack`",
+            ),
+            ("sensitive_tools: {'crm-*': [sync]}", "no wildcards"),
+            ("prices: {tools: {'*': {search: 1}}}", "no wildcards"),
+            ("prices: {tools: {web: {'*': 1}}}", "no wildcards"),
+            ("preamble: !include preamble.txt", "has no meaning here"),
+        ]
+        .map(|(sections, expected)| (sections.to_owned(), expected)),
+    ) {
+        let refusal = refusal(&sections);
+        assert!(refusal.contains(expected), "{sections}\n{refusal}");
+    }
+    policy(&deny("match: {toolkit: '*', tool: !!str 7}"));
+}
+
+#[test]
+fn a_glob_is_refused_just_past_the_size_limit() {
+    let agents = |length| format!("agents: [{{files: '{}', tier: high}}]", "?".repeat(length));
+    let tier = policy(&agents(1024)).tier_of_file(&"a".repeat(1024));
+    assert_eq!(tier, Some(Tier::High));
+    assert!(refusal(&agents(1025)).contains("at most 1024 bytes"));
+}
+
+#[test]
+fn text_that_looks_like_a_number_keeps_its_spelling_in_the_digest() {
+    let blocking = |term| {
+        policy(&format!(
+            "guardrails: [{{name: a, guardrail: {{stage: output, detectors: [{{type: regex, action: block, terms: [{term}]}}]}}}}]"
+        ))
+    };
+    assert_ne!(blocking("007").digest(), blocking("7").digest());
+    assert_eq!(blocking("007").digest(), blocking("'007'").digest());
+    assert!(blocking("007").diff(&blocking("7")).loosens());
 }

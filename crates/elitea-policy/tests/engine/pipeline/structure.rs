@@ -63,6 +63,13 @@ fn malformed_parts_are_named() {
         ["warning PIPELINE_INVALID/no_action"]
     );
     assert_eq!(
+        check(
+            &["{id: a, type: hitl, routes: {approve: END, rejected: END}}"],
+            ""
+        ),
+        ["warning PIPELINE_INVALID/unknown_action"]
+    );
+    assert_eq!(
         check(&["{id: a, transition: END}", "{id: stop, type: end}"], ""),
         [""; 0]
     );
