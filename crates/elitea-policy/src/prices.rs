@@ -53,11 +53,14 @@ pub struct Usage {
 impl ModelPrice {
     /// What `usage` costs, rounded up to a billionth of a dollar.
     pub fn cost(&self, usage: &Usage) -> Money {
-        let cached = usage.cached_input_tokens.min(usage.input_tokens);
-        let written = usage.cache_write_tokens.min(usage.input_tokens - cached);
+        let (cached, written) = (usage.cached_input_tokens, usage.cache_write_tokens);
+        // A total below its parts was counted without them, as Anthropic does.
+        let fresh = usage
+            .input_tokens
+            .checked_sub(cached.saturating_add(written));
         let input = self.input_per_million;
         let total = [
-            (usage.input_tokens - cached - written, input),
+            (fresh.unwrap_or(usage.input_tokens), input),
             (cached, self.cached_input_per_million.unwrap_or(input)),
             (written, self.cache_write_per_million.unwrap_or(input)),
             (usage.output_tokens, self.output_per_million),

@@ -188,6 +188,11 @@ impl Run {
         metered(&mut self.state.meter).map_err(|reached| self.halt(reached, now))
     }
 
+    /// Ends the run if it is past a cap. A pipeline's next node may be no call that it reports.
+    fn ensure_within_caps(&mut self, now: Timestamp) -> Result<(), PolicyError> {
+        self.within_caps(|meter| meter.check(Used::default(), now), now)
+    }
+
     fn next_ticket(&mut self) -> u64 {
         self.state.last_ticket = self.state.last_ticket.wrapping_add(1);
         self.state.last_ticket

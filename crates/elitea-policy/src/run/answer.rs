@@ -7,6 +7,7 @@ use super::record::{RecordKind, RecordStatus, StepRecord};
 use super::{AgentId, AgentKind, Message, Reply, Role, Run};
 use crate::contract::Validation;
 use crate::grounding::{Citations, Grounding, grounding};
+use crate::guardrail::mask_secrets;
 use crate::{PolicyError, Timestamp, sha256_digest};
 
 /// What becomes of a final answer.
@@ -107,11 +108,13 @@ impl Run {
         let is_node = agent.kind == AgentKind::LlmNode;
         let is_cut_short = agent.turn.cut && !is_node;
         let is_final = agent.turn.retry_used || (agent.turn.cut && is_node);
-        let validation = if is_cut_short {
+        let mut validation = if is_cut_short {
             Validation::output_limit()
         } else {
             contract.validate(answer)
         };
+        // The path can hold keys of the answer, and it goes into the record and the error.
+        validation.path = validation.path.map(|path| mask_secrets(&path).into_owned());
         let status = if validation.valid {
             RecordStatus::Ok
         } else {

@@ -17,6 +17,9 @@ const RECORD_LISTS: [&str; 7] = [
     "records",
 ];
 
+/// How many objects, such as `{"data": ...}`, may stand around the one that holds the records.
+const WRAPPER_LEVELS: u8 = 2;
+
 pub(super) fn records(tool: &Tool<'_>, content: &str) -> u64 {
     let counts = tool.builtin().is_some_and(|tool| {
         matches!(
@@ -49,23 +52,26 @@ fn length(json_list: &str) -> Option<usize> {
     Some(items.len())
 }
 
-/// The list of records in a JSON object: one with a usual name, else the longest.
+/// The list of records in a JSON object: the longest with a usual name, else the longest of all.
 fn listed(json_object: &str) -> Option<usize> {
-    let members: BTreeMap<String, &RawValue> = serde_json::from_str(json_object).ok()?;
-    let named = RECORD_LISTS
+    let members = members(json_object)?;
+    let alone = usize::from(!members.is_empty());
+    Some(best_list(&members, WRAPPER_LEVELS).map_or(alone, |(_, length)| length))
+}
+
+fn members(json_object: &str) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(json_object).ok()
+}
+
+/// Whether the likeliest list has a usual name, and its length.
+fn best_list(object: &BTreeMap<String, &RawValue>, levels: u8) -> Option<(bool, usize)> {
+    let lists = object
         .iter()
-        .find_map(|&name| length(members.get(name)?.get()));
-    let longest = || {
-        members
-            .values()
-            .filter_map(|value| length(value.get()))
-            .max()
-    };
-    Some(
-        named
-            .or_else(longest)
-            .unwrap_or(usize::from(!members.is_empty())),
-    )
+        .filter_map(|(name, value)| match length(value.get()) {
+            Some(length) => Some((RECORD_LISTS.contains(&name.as_str()), length)),
+            None => best_list(&members(value.get())?, levels.checked_sub(1)?),
+        });
+    lists.max()
 }
 
 /// Jira's toolkit starts its text with `Found 12 Jira issues`.

@@ -178,7 +178,9 @@ impl Run {
             .ok_or(RunError::UnknownCall)?;
         let screened = self.screen_output(&call.model, call.provider.as_deref(), &mut reply);
         let (output_digest, output_bytes) = digest_of("", &[reply.to_message()]);
-        let usage = reply.usage.unwrap_or(Usage {
+        // Clients fill in zeros for a provider that sends no counts.
+        let counted = reply.usage.filter(|usage| *usage != Usage::default());
+        let usage = counted.unwrap_or(Usage {
             input_tokens: call.input_bytes.div_ceil(BYTES_PER_TOKEN),
             output_tokens: output_bytes.div_ceil(BYTES_PER_TOKEN),
             ..Usage::default()

@@ -95,6 +95,7 @@ impl Run {
         now: Timestamp,
     ) -> Result<Step, PolicyError> {
         self.ensure_running(now)?;
+        self.ensure_within_caps(now)?;
         let pause_kind = match wait {
             Wait::HitlNode => PauseKind::HitlNode,
             Wait::StaticPause => PauseKind::StaticPause,

@@ -123,6 +123,7 @@ impl Run {
             rules,
         }) = gated
         else {
+            self.ensure_within_caps(now)?;
             if pause.is_approval {
                 claim(&claimed)?;
             }

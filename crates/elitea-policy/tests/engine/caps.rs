@@ -109,5 +109,14 @@ fn tokens_are_priced_exactly_and_rounded_up() {
         policy.model_price("BIG").unwrap().cost(&usage),
         Money::from_nanos(3_500_038)
     );
+    let counted_apart = Usage {
+        input_tokens: 2,
+        cache_write_tokens: 1000,
+        ..Usage::default()
+    };
+    assert_eq!(
+        policy.model_price("big").unwrap().cost(&counted_apart),
+        Money::from_nanos(2_505_000)
+    );
     assert_eq!(policy.model_price("small"), None);
 }

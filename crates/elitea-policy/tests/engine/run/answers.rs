@@ -228,3 +228,15 @@ fn results_are_numbered_in_request_order_for_the_current_turn_only() {
     );
     assert!(call_tool(&mut run, &read("c3"), ToolResult::ok("")).contains("\"1:get_issue\""));
 }
+
+#[test]
+fn a_secret_in_a_key_of_the_answer_reaches_no_record_or_error() {
+    let schema = json!({"additionalProperties": {"type": "string"}});
+    let options = json!({"output_contract": {"type": "json_schema", "schema": schema}});
+    let mut run = start("", Tier::Low, options);
+    let answer = json!({fake_key(): 1}).to_string();
+    retry(run.finish(&answer, NOW));
+    let error = run.finish(&answer, NOW).unwrap_err();
+    assert_eq!(error.details()["path"], "/[REDACTED:aws-access-key-id]");
+    assert!(!run.to_json().contains("FAKE"));
+}

@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
 use elitea_policy::prices::Usage;
-use elitea_policy::run::{AgentId, AgentOptions, FailureStreak, Purpose, Resolution};
+use elitea_policy::run::{AgentId, AgentOptions, FailureStreak, Purpose, Resolution, Wait};
 use elitea_policy::{Money, SignedDuration};
 
 use super::*;
@@ -218,6 +218,40 @@ fn counters_and_the_clock_run_through_a_pause() {
 }
 
 #[test]
+fn a_pipeline_does_not_go_on_from_a_review_after_its_time_is_up() {
+    let mut run = start("max_wall_seconds: 60", Tier::Low, json!({}));
+    let id = paused(run.wait(AgentId::ROOT, "a", Wait::HitlNode, NOW)).pause_id;
+    let [in_time, late] = [60, 61].map(|seconds| NOW + SignedDuration::from_secs(seconds));
+    let resumed = |now| outcome(run.clone().resume(&id, &APPROVE(), "", now));
+    assert_eq!(resumed(in_time), "continue");
+    assert_eq!(resumed(late), "error CAP_REACHED");
+    assert_eq!(
+        outcome(run.wait(AgentId::ROOT, "b", Wait::HitlNode, late)),
+        "error CAP_REACHED"
+    );
+}
+
+#[test]
+fn token_counts_of_zero_are_estimated_like_missing_ones() {
+    let [missing, zero] = [None, Some(Usage::default())].map(|usage| {
+        let prices = "prices: {models: {m: {input_per_million: 1, output_per_million: 1}}}";
+        let mut run = start(prices, Tier::Low, json!({}));
+        call_model(
+            &mut run,
+            ask(&[]),
+            Reply {
+                usage,
+                ..says("Hello.")
+            },
+        )
+        .unwrap();
+        run.used().spend
+    });
+    assert!(missing > Money::ZERO);
+    assert_eq!(zero, missing);
+}
+
+#[test]
 fn only_the_counting_tools_read_records() {
     for (toolkit, tool, content, records) in [
         (
@@ -225,6 +259,13 @@ fn only_the_counting_tools_read_records() {
             "execute_sql",
             r#"{"columns": ["a", "b", "c"], "rows": [[1, 2, 3]]}"#,
             1,
+        ),
+        ("sql", "execute_sql", r#"{"items": [], "rows": [1, 2]}"#, 2),
+        (
+            "jira",
+            "search_using_jql",
+            r#"{"data": {"issues": [1, 2]}, "errors": []}"#,
+            2,
         ),
         ("github", "search_issues", "[{}, {}]", 2),
         (
