@@ -9,6 +9,7 @@ mod access;
 mod approvals;
 mod breaker;
 mod caps;
+mod limits;
 mod policies;
 mod routines;
 mod runs;
