@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from _servers import free_port
 CORES = sorted(os.sched_getaffinity(0))
 PROXY_CORES, OTHER_CORES = set(CORES[:1]), set(CORES[1:] or CORES)
 PATH = "/llm/v1/chat/completions"
+# LiteLLM wants a key of its own. The other sides get the same header, and pass it on.
+API_KEY = "sk-" + secrets.token_hex(32)
 _START_SECONDS = 180
 
 
@@ -124,8 +127,9 @@ def litellm(folder: Path, provider: int) -> Iterator[Proxy]:
         "PATH": os.environ["PATH"],
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "LITELLM_LOG": "ERROR",
-        "AIOHTTP_CONNECTOR_LIMIT": "0",
-        "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "0",
+        "LITELLM_MASTER_KEY": API_KEY,
+        "AIOHTTP_CONNECTOR_LIMIT": "5000",
+        "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "5000",
     }
     with _serving(command, port, PROXY_CORES, env) as proxy:
         yield Proxy(proxy.port, proxy.pid, "/v1/chat/completions")

@@ -22,6 +22,8 @@ PROSE = "The deploy failed twice on Tuesday, so please list what changed and who
 ROUNDS = 3
 STREAMS = 2000
 CALL = "Gateway, 1 KB chat call"
+HEADERS = {"content-type": "application/json", "authorization": f"Bearer {_proxies.API_KEY}"}
+HEADER_LINES = [f"{name}: {value}" for name, value in HEADERS.items()]
 HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m"}
 
 
@@ -41,9 +43,7 @@ def answer() -> str:
 
 
 def said(proxy: Proxy) -> str:
-    call = urllib.request.Request(
-        proxy.url, request().encode(), {"content-type": "application/json"}
-    )
+    call = urllib.request.Request(proxy.url, request().encode(), HEADERS)
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(call) as response:
         return str(json.load(response)["choices"][0]["message"]["content"])
 
@@ -53,12 +53,12 @@ def load(folder: Path, proxy: Proxy, connections: int) -> tuple[float, float]:
     script = folder / "load.lua"
     script.write_text(f"""
         wrk.method, wrk.body = "POST", [==[{request()}]==]
-        wrk.headers["Content-Type"] = "application/json"
         function done(run, latency)
             local failed = run.errors.status + run.errors.read + run.errors.connect
             print(failed, run.requests / run.duration * 1e6, latency:percentile(50))
         end""")
     command = [os.environ["BENCH_WRK"], "-t1", f"-c{connections}", "-d1s", "-s", str(script)]
+    command += [word for line in HEADER_LINES for word in ("-H", line)]
     output = subprocess.check_output([*command, proxy.url], text=True)
     failed, rate, median = map(float, output.splitlines()[-1].split())
     if failed:
@@ -101,8 +101,8 @@ async def endless_answer(reader: asyncio.StreamReader, writer: asyncio.StreamWri
 async def open_stream(proxy: Proxy, must_mask: bool) -> asyncio.StreamWriter:
     reader, writer = await asyncio.open_connection("127.0.0.1", proxy.port)
     body = request(stream=True)
-    head = f"POST {proxy.path} HTTP/1.1\r\nhost: proxy\r\ncontent-type: application/json\r\n"
-    writer.write(f"{head}content-length: {len(body)}\r\n\r\n{body}".encode())
+    head = [f"POST {proxy.path} HTTP/1.1", "host: proxy", f"content-length: {len(body)}"]
+    writer.write("\r\n".join([*head, *HEADER_LINES, "", body]).encode())
     received = await asyncio.wait_for(reader.readuntil(b"the end"), 60)
     if (KEY.encode() in received) == must_mask:
         raise RuntimeError(f"{proxy.url} did not treat the secret as expected")
