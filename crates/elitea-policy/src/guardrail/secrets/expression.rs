@@ -107,8 +107,9 @@ impl BareValue<'_> {
             .iter()
             .any(|word| self.lead.ends_with(word.as_bytes()));
         let is_assigned = is_spaced && (is_compound || is_declared || self.key_is_field());
-        let is_passed =
-            is_compound && (has_operator || is_source && is_in_list || self.next == Some(b')'));
+        let is_typed = self.sign.is_colon && name.first().is_some_and(u8::is_ascii_uppercase);
+        let is_passed = is_compound
+            && (has_operator || (is_source || is_typed) && is_in_list || self.next == Some(b')'));
         !has_digit(name) && (is_assigned || is_passed)
     }
 
