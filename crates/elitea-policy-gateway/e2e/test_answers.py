@@ -112,3 +112,19 @@ def test_connections_to_the_provider_are_reused_until_it_closes_them(start, prov
     assert [server.post(CHAT, request(CHAT)).status for _ in range(4)] == [200] * 4
     peers = [r.peer for r in provider.requests]
     assert peers[0] == peers[1] == peers[2] != peers[3]
+
+
+@pytest.mark.parametrize("quoted", [KEY, "FAKE-provider-key"])
+def test_no_kind_of_error_passes_on_a_secret_or_the_providers_key(start, provider, quoted):
+    server = start(GUARDED, "--upstream-key-secret", "KEY", env={"KEY": "FAKE-provider-key"})
+    error = {"error": {"message": f"bad {quoted}"}}
+    for route, reply in [
+        (CHAT, Reply(error, 400, {"x-error": f"bad {quoted}"})),
+        (CHAT, Reply(error)),
+        ("embeddings", Reply(error)),
+        (CHAT, Reply(chunks=[frame(error)], headers={"content-type": "Text/Event-Stream"})),
+        (RESPONSES, Reply.events(responses_stream([], response() | error, "failed"))),
+    ]:
+        provider.default = reply
+        got = server.post(route, request(route))
+        assert b"bad [REDACTED:" in got.raw and "FAKE" not in f"{got.headers}{got.raw}"

@@ -194,3 +194,10 @@ def test_encodings_queries_methods_and_headers_carry_no_text(gateway, provider):
         "anthropic-beta": "b",
         "x-api-key": "own",
     }
+
+
+def test_a_schema_may_use_the_names_of_logprobs_and_token_ids(gateway, provider):
+    schema = {"$defs": {"logprobs": {"type": "array"}}, "default": {"token_ids": [1]}}
+    body = request(CHAT, tools=[{"function": {"name": "f", "parameters": schema}}])
+    gateway.post(CHAT, body)
+    assert provider.requests[0].json == body

@@ -185,3 +185,10 @@ def test_shutdown_stores_the_queue_and_old_rows_are_pruned(serve):
             service.sql(f"UPDATE {table} SET occurred_at = {micros} WHERE {rows}")
     serve(GUARDED, config={"retention_days": 2})
     wait_until(lambda: service.sql(counts) == [(15, 75)])
+
+
+def test_a_suspension_also_keeps_text_from_being_counted(serve, provider):
+    service = serve({})
+    service.api("execution_suspensions", body={"scope": "project", "reason": "r"})
+    reply = service.server.post("messages/count_tokens", request(MESSAGES), bearer(service.worker))
+    assert (reply.code, provider.requests) == ((409, "execution_suspended"), [])

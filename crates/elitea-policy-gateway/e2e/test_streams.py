@@ -241,3 +241,48 @@ def test_usage_is_counted_unary_streamed_and_after_a_block(relay, start, provide
         assert b"usage" not in reply.raw
     relay(route, stream(route, ["1234" * 100, " project falcon "]), server)
     assert tokens()[0] > 22 and tokens()[1] == 14 + 104
+
+
+def test_a_finish_reason_does_not_end_a_text_that_goes_on(relay):
+    frames = [delta(content=piece, finish="stop") for piece in cut(f"id {KEY} ok {KEY}", 6)]
+    for ending in [[DONE], [], [HANG_UP]]:
+        reply = relay(CHAT, frames + ending)
+        assert streamed_text(CHAT, reply.events) == f"id {AWS} ok {AWS}"
+        assert b"FAKE" not in reply.raw
+
+
+def test_no_text_follows_an_error(relay):
+    frames = [delta(content=KEY[:4]), frame({"error": {}}), delta(content=KEY[4:]), DONE]
+    assert b"FAKE" not in relay(CHAT, frames).raw
+
+
+def test_json_lines_are_not_taken_for_events(relay):
+    lines = [delta(content=piece).removeprefix(b"data: ")[:-1] for piece in cut(KEY, 8)]
+    reply = relay(CHAT, lines)
+    assert (reply.events[-1]["error"]["code"], b"FAKE" in reply.raw) == ("upstream_invalid", False)
+
+
+def usage_chunk(sent, received):
+    usage = {"prompt_tokens": sent, "completion_tokens": received}
+    return frame(chunk({"index": 0, "delta": {"content": "1234"}}, usage=usage))
+
+
+@pytest.mark.parametrize(
+    ("route", "frames", "expected"),
+    [
+        (CHAT, [usage_chunk(0, 0), delta(content="1234" * 9), DONE], [1, 10]),
+        (CHAT, [usage_chunk(5, 2), delta(content="1234" * 9)], [5, 11]),
+        (
+            MESSAGES,
+            [
+                frame({"type": "message_start", "message": message()}),
+                frame({"type": "message_delta", "usage": {"input_tokens": 0, "output_tokens": 9}}),
+            ],
+            [11, 9],
+        ),
+    ],
+)
+def test_a_zero_or_a_running_figure_makes_no_text_free(relay, start, route, frames, expected):
+    server = start({})
+    relay(route, frames, server)
+    assert [server.metric(f"gateway_{s}_tokens_total") for s in ("input", "output")] == expected

@@ -1,10 +1,10 @@
 //! The way out for an answer that is not a stream.
 
 use bytes::Bytes;
-use elitea_policy::guardrail::PieceKind;
+use elitea_policy::guardrail::{PieceKind, find_secrets};
 use elitea_policy::splice::Json;
 use hyper::Response;
-use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
 
 use crate::Denial;
 use crate::body::ReadError;
@@ -17,19 +17,16 @@ use crate::texts::Texts;
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 /// A full batch of the widest vectors, in base64, is just over 32 MiB.
 const MAX_EMBEDDINGS_BYTES: usize = 64 << 20;
-const KEY_MARKER: &str = "[REDACTED:provider-key]";
 
 pub(crate) enum Answer {
     Whole(Response<Bytes>),
     Stream(Response<Reply>),
 }
 
-/// `key` is the gateway's key for the provider, which an error may quote.
 pub(crate) async fn receive(
     call: &mut Call,
     response: Response<Reply>,
     wants_stream: bool,
-    key: Option<&str>,
 ) -> Result<Answer, Denial> {
     let (mut head, reply) = response.into_parts();
     let succeeded = head.status.is_success();
@@ -49,10 +46,16 @@ pub(crate) async fn receive(
         return Err(Denial::upstream_invalid("it is compressed"));
     }
     clean_answer_headers(&mut head.headers);
+    if !succeeded {
+        drop_headers_with_secrets(call, &mut head.headers);
+    }
     head.version = hyper::Version::default();
     head.extensions.clear();
     let content_type = head.headers.get(CONTENT_TYPE).map(|value| value.as_bytes());
-    let is_type = |name: &[u8]| content_type.is_some_and(|own| own.starts_with(name));
+    let is_type = |name: &[u8]| {
+        let own = content_type.and_then(|own| own.get(..name.len()));
+        own.is_some_and(|own| own.eq_ignore_ascii_case(name))
+    };
     if succeeded && (is_type(b"text/event-stream") || wants_stream && !is_type(b"application/json"))
     {
         return Ok(Answer::Stream(Response::from_parts(head, reply)));
@@ -69,7 +72,7 @@ pub(crate) async fn receive(
     let changed = if succeeded {
         inspect_answer(call, &bytes).await?
     } else {
-        Some(Box::pin(inspect_error(call, &bytes, key)).await?)
+        Some(Box::pin(inspect_error(call, &bytes)).await?)
     };
     Ok(Answer::Whole(Response::from_parts(
         head,
@@ -96,8 +99,15 @@ async fn inspect_answer(call: &mut Call, bytes: &[u8]) -> Result<Option<String>,
         Texts::default()
     };
     if let Some(tally) = &mut call.tally {
-        tally.read(call.route, json.root());
-        tally.output_bytes = texts.bytes();
+        tally.read(call.route, json.root(), texts.bytes());
+    }
+    // Some servers report a failure under status 200.
+    if json
+        .root()
+        .get("error")
+        .is_some_and(|error| !error.is_null())
+    {
+        return Box::pin(inspect_error(call, bytes)).await.map(Some);
     }
     if !has_text {
         return Ok(None);
@@ -105,9 +115,20 @@ async fn inspect_answer(call: &mut Call, bytes: &[u8]) -> Result<Option<String>,
     masked(call, &json, &texts).await
 }
 
-async fn inspect_error(call: &mut Call, bytes: &[u8], key: Option<&str>) -> Result<String, Denial> {
-    let text = String::from_utf8_lossy(bytes);
-    let text = key.map_or_else(|| text.to_string(), |key| text.replace(key, KEY_MARKER));
+/// Some servers repeat the text of an error in a header.
+fn drop_headers_with_secrets(call: &Call, headers: &mut HeaderMap) {
+    let leaking = headers.iter().filter(|(_, value)| {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        call.without_provider_key(&value) != value
+            || call.inspector.enforces() && !find_secrets(&value).is_empty()
+    });
+    for name in leaking.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        headers.remove(name);
+    }
+}
+
+async fn inspect_error(call: &mut Call, bytes: &[u8]) -> Result<String, Denial> {
+    let text = call.without_provider_key(&String::from_utf8_lossy(bytes));
     let mut scratch = String::new();
     let changed = match Json::parse(&text, &mut scratch) {
         Ok(json) => masked(call, &json, &Texts::of(json.root())).await?,

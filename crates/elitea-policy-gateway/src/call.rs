@@ -19,6 +19,7 @@ use crate::{CallRecord, Denial, Identity};
 
 /// The status that proxies log for a caller who left.
 const CALLER_LEFT: u16 = 499;
+const KEY_MARKER: &str = "[REDACTED:provider-key]";
 
 pub(crate) struct Call {
     pub(crate) state: Arc<State>,
@@ -26,6 +27,8 @@ pub(crate) struct Call {
     pub(crate) route: Route,
     pub(crate) identity: Identity,
     pub(crate) provider: Option<String>,
+    /// The gateway's key for the provider, which an error may quote.
+    pub(crate) provider_key: Option<String>,
     pub(crate) model: Option<String>,
     pub(crate) admission: Option<Admission>,
     pub(crate) inspector: Inspector,
@@ -50,6 +53,7 @@ impl Call {
             route,
             identity,
             provider: None,
+            provider_key: None,
             model: None,
             admission: None,
             tally: None,
@@ -81,6 +85,13 @@ impl Call {
             self.policy.guardrail(stage, &self.caller())
         };
         self.inspector.enter(guardrail);
+    }
+
+    pub(crate) fn without_provider_key(&self, error: &str) -> String {
+        match &self.provider_key {
+            Some(key) => error.replace(key, KEY_MARKER),
+            None => error.to_owned(),
+        }
     }
 
     pub(crate) fn refused(&mut self, denial: &Denial) {

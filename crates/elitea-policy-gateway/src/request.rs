@@ -82,6 +82,7 @@ where
         None => Credential::None,
     };
     let request = provider.request(target, headers, credential, body)?;
+    call.provider_key = key;
     call.enter(Stage::Output);
     call.tally = call.route.runs_a_model().then(|| Tally::new(text_bytes));
     let exchange = async {
@@ -90,7 +91,7 @@ where
             .send(&call.policy.file().egress_allowlist, request)
             .await;
         let response = sent.map_err(|error| not_sent(call, error))?;
-        answer::receive(call, response, wants_stream, key.as_deref()).await
+        answer::receive(call, response, wants_stream).await
     };
     timeout(PROVIDER_TIMEOUT, exchange)
         .await
@@ -144,8 +145,8 @@ async fn prepare<'a>(
     let model = model_of(call, root)?;
     call.model = model.map(str::to_owned);
     let provider = choose_provider(state, call, api, model)?;
+    state.host.admit(&call.identity, model).await?;
     if call.route.runs_a_model() {
-        state.host.admit(&call.identity, model).await?;
         let limits = &call.policy.file().rate_limits;
         call.admission = state
             .limiter

@@ -35,6 +35,9 @@ struct Events {
     filter: Filter,
     /// The provider has sent its last event, or an error.
     has_ended: bool,
+    /// A chunk with a finish reason waits for the next event. Some servers give every chunk one,
+    /// so only that event tells whether the text has ended.
+    finishing: Option<String>,
 }
 
 /// The events of `reply`, inspected. The provider is read only when the caller wants more.
@@ -46,6 +49,7 @@ pub(crate) fn relay(call: Call, reply: Reply) -> Body {
             filter: Filter::new(call.has_strict_tools),
             call,
             has_ended: false,
+            finishing: None,
         },
     });
     let steps = futures_util::stream::unfold(Some(relay), async |relay: Option<Box<Relay>>| {
@@ -73,6 +77,9 @@ impl Relay {
     async fn fill(&mut self, out: &mut String) -> Result<bool, Denial> {
         while out.is_empty() {
             let chunk = timeout(PROVIDER_TIMEOUT, self.reply.chunk()).await;
+            if !matches!(chunk, Ok(Ok(_))) {
+                Box::pin(self.events.pass_finishing("", out)).await?;
+            }
             let chunk = match chunk.map_err(|_| Denial::upstream_timeout())? {
                 Err(_) if self.events.has_ended => return Ok(false),
                 chunk => chunk.map_err(Denial::upstream_failed)?,
@@ -87,9 +94,10 @@ impl Relay {
                 .map_err(Denial::upstream_invalid)?
             {
                 // Boxed, so that a stream which is only waiting holds no room for this work.
-                Box::pin(self.events.pass(&String::from_utf8_lossy(frame), out)).await?;
+                Box::pin(self.events.take(&String::from_utf8_lossy(frame), out)).await?;
             }
             if chunk.is_none() {
+                Box::pin(self.events.pass_finishing("", out)).await?;
                 return self.events.check_complete().map(|()| false);
             }
         }
@@ -98,11 +106,34 @@ impl Relay {
 }
 
 impl Events {
-    async fn pass(&mut self, frame: &str, out: &mut String) -> Result<(), Denial> {
+    async fn take(&mut self, frame: &str, out: &mut String) -> Result<(), Denial> {
+        self.pass_finishing(frame, out).await?;
+        self.pass(frame, None, out).await
+    }
+
+    async fn pass_finishing(&mut self, next_frame: &str, out: &mut String) -> Result<(), Denial> {
+        let Some(frame) = self.finishing.take() else {
+            return Ok(());
+        };
+        let next = Event::parse(next_frame).data.unwrap_or_default();
+        let going_on = Json::parse(&next, &mut String::new())
+            .map(|next| Parts::of(next.root()).outputs())
+            .unwrap_or_default();
+        self.pass(&frame, Some(&going_on), out).await
+    }
+
+    /// `going_on` has the choices that the next event adds to, once that is known.
+    async fn pass(
+        &mut self,
+        frame: &str,
+        going_on: Option<&[u64]>,
+        out: &mut String,
+    ) -> Result<(), Denial> {
         let Self {
             call,
             filter,
             has_ended,
+            finishing,
         } = self;
         let mut event = Event::parse(frame);
         let is_inspected = !call.inspector.is_empty();
@@ -110,7 +141,7 @@ impl Events {
             is_inspected && filter.clean_lines(&mut call.inspector, &mut event).await?;
         let data = event.data.take();
         let mut scratch = String::new();
-        let mut changed_data = None;
+        let (mut changed_data, mut is_error) = (None, false);
         match data.as_deref().map(str::trim) {
             None | Some("") => {}
             Some(END_OF_CHUNKS) => {
@@ -120,19 +151,25 @@ impl Events {
             Some(data) => match Json::parse(data, &mut scratch) {
                 Ok(json) => {
                     let root = json.root();
+                    let may_finish = place::finishing_choices(root).next().is_some();
+                    if may_finish && going_on.is_none() && call.inspector.enforces() {
+                        *finishing = Some(frame.to_owned());
+                        return Ok(());
+                    }
                     let parts = Parts::of(root);
                     if let Some(tally) = &mut call.tally {
-                        tally.read(call.route, root);
-                        tally.output_bytes += parts.fragment_bytes();
+                        tally.read(call.route, root, parts.fragment_bytes());
                     }
-                    *has_ended |= place::is_last(root) || place::is_error(root);
+                    is_error =
+                        place::is_error(root) || root.get_str("type") == Some("response.failed");
+                    *has_ended |= is_error || place::is_last(root);
                     if call.hides_usage && is_usage_chunk(root) {
                         return Ok(());
                     }
                     if is_inspected {
-                        let Some(edits) =
-                            filter.event(&mut call.inspector, &json, parts, out).await?
-                        else {
+                        let going_on = going_on.unwrap_or_default();
+                        let edits = filter.event(&mut call.inspector, &json, parts, going_on, out);
+                        let Some(edits) = edits.await? else {
                             // The event is held. A comment keeps the caller's read from timing out.
                             out.push_str(":\n\n");
                             return Ok(());
@@ -145,11 +182,16 @@ impl Events {
             },
         }
         is_changed |= changed_data.is_some();
+        let start = out.len();
         if is_changed {
             event.data = changed_data.map(Into::into).or(data);
             event.write(out);
         } else {
             out.push_str(frame);
+        }
+        if is_error {
+            let error = out.split_off(start);
+            out.push_str(&call.without_provider_key(&error));
         }
         Ok(())
     }

@@ -126,7 +126,7 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
                 self.text(value, holder.kind_of(key), false);
             }
         } else if !(value.is_array() || value.is_object()) {
-        } else if holder.is_copy(key, value) {
+        } else if holder.is_copy(key, value) && !self.is_in_a_schema() {
             (self.found)(&self.path, Found::Copy(value));
         } else if value.is_array() {
             for (item, position) in value.items().zip(0..) {
@@ -141,6 +141,13 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
         } else {
             self.object(&Holder::of(value, key, holder.kind));
         }
+    }
+
+    /// The caller chose the names in there.
+    fn is_in_a_schema(&self) -> bool {
+        let schemas = ["parameters", "input_schema", "schema", "properties"];
+        let opens_one = |step: &Step<'_>| matches!(step, Step::Key(key) if schemas.contains(key));
+        self.path.iter().any(opens_one)
     }
 
     fn object(&mut self, holder: &Holder<'a>) {
@@ -298,9 +305,7 @@ impl<'a> Holder<'a> {
 
     fn is_copy(&self, key: &str, value: Value<'_>) -> bool {
         let is_copy = match key {
-            "logprobs" | "prompt_logprobs" | "token_ids" | "prompt_token_ids" => {
-                self.key != "properties"
-            }
+            "logprobs" | "prompt_logprobs" | "token_ids" | "prompt_token_ids" => true,
             // Some servers repeat the whole answer so far beside each delta.
             "message" => self.key == "choices" && self.object.get("delta").is_some(),
             _ => false,

@@ -11,10 +11,10 @@ const BYTES_PER_TOKEN: usize = 4;
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
     reported: Usage,
-    has_input: bool,
-    has_output: bool,
     input_bytes: usize,
-    pub(crate) output_bytes: usize,
+    output_bytes: usize,
+    /// How many of them the provider's last figure covers. Some send a running figure.
+    reported_output_bytes: Option<usize>,
 }
 
 impl Tally {
@@ -25,8 +25,10 @@ impl Tally {
         }
     }
 
-    /// Takes the usage of an answer or a stream event. Later figures replace earlier ones.
-    pub(crate) fn read(&mut self, route: Route, root: Value<'_>) {
+    /// Takes an answer or a stream event with `text_bytes` of new text. Later figures replace
+    /// earlier ones, except a zero, which servers send when they have not counted.
+    pub(crate) fn read(&mut self, route: Route, root: Value<'_>, text_bytes: usize) {
+        self.output_bytes += text_bytes;
         let wrapped = || root.get("response").or(root.get("message"))?.get("usage");
         let Some(usage) = root.get("usage").or_else(wrapped) else {
             return;
@@ -34,8 +36,7 @@ impl Tally {
         let first = |keys: [&str; 2]| keys.into_iter().find_map(|key| usage.get(key));
         let count = |keys| first(keys).and_then(Value::as_u64);
         if let Some(input) = count(["prompt_tokens", "input_tokens"]) {
-            self.has_input = true;
-            let reported = &mut self.reported;
+            let mut reported = self.reported;
             if route == Route::Messages {
                 // Anthropic leaves cached tokens out of `input_tokens`.
                 let read = usage.get_u64("cache_read_input_tokens");
@@ -50,10 +51,14 @@ impl Tally {
                 reported.cached_input_tokens = cached.unwrap_or(0);
                 reported.input_tokens = input;
             }
+            if input > 0 || reported.input_tokens > self.reported.input_tokens {
+                self.reported = reported;
+            }
         }
-        if let Some(output) = count(["completion_tokens", "output_tokens"]) {
+        if let Some(output @ 1..) = count(["completion_tokens", "output_tokens"]) {
             self.reported.output_tokens = output;
-            self.has_output = root.get_str("type") != Some("message_start");
+            let is_a_count = root.get_str("type") != Some("message_start");
+            self.reported_output_bytes = is_a_count.then_some(self.output_bytes);
         }
     }
 
@@ -61,12 +66,13 @@ impl Tally {
     pub(crate) fn total(&self) -> (Usage, bool) {
         let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
         let mut usage = self.reported;
-        if !self.has_input {
+        if usage.input_tokens == 0 {
             usage.input_tokens = estimate(self.input_bytes);
         }
-        if !self.has_output {
-            usage.output_tokens = usage.output_tokens.max(estimate(self.output_bytes));
-        }
+        usage.output_tokens = match self.reported_output_bytes {
+            Some(covered) => usage.output_tokens + estimate(self.output_bytes - covered),
+            None => usage.output_tokens.max(estimate(self.output_bytes)),
+        };
         (usage, usage != self.reported)
     }
 }

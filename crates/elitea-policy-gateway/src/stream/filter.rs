@@ -27,6 +27,8 @@ pub(super) struct Filter {
     number: Option<u64>,
     /// The SDKs parse the arguments of a strict tool as soon as the next call begins.
     has_strict_tools: bool,
+    /// The provider has sent an error, and the text that was held then is gone.
+    has_failed: bool,
 }
 
 /// The texts of one event.
@@ -51,6 +53,14 @@ impl<'a> Parts<'a> {
         parts
     }
 
+    /// The choices, items or blocks that this event adds text to.
+    pub(super) fn outputs(&self) -> Vec<u64> {
+        self.fragments
+            .iter()
+            .map(|(_, place)| place.output)
+            .collect()
+    }
+
     pub(super) fn fragment_bytes(&self) -> usize {
         self.fragments
             .iter()
@@ -67,6 +77,7 @@ impl Filter {
             remembered_bytes: 0,
             number: None,
             has_strict_tools,
+            has_failed: false,
         }
     }
 
@@ -75,13 +86,18 @@ impl Filter {
     }
 
     /// Gives the edits for `event`, or `None` if it is held. Text that must come before it goes to `out`.
+    /// The choices in `going_on` get more text, whatever their finish reason says.
     pub(super) async fn event(
         &mut self,
         inspector: &mut Inspector,
         json: &Json<'_>,
         Parts { fragments, wholes }: Parts<'_>,
+        going_on: &[u64],
         out: &mut String,
     ) -> Result<Option<Edits>, Denial> {
+        if self.has_failed && !fragments.is_empty() {
+            return Ok(None);
+        }
         let event = json.root();
         self.number = self.number.or(event.get_u64("sequence_number"));
         let mut released = Vec::with_capacity(fragments.len());
@@ -94,9 +110,10 @@ impl Filter {
         self.check_memory()?;
         if place::is_error(event) {
             self.channels.clear();
+            self.has_failed = true;
         }
         let mut late_arguments = Vec::new();
-        for mut channel in self.take_completed(event, &fragments) {
+        for mut channel in self.take_completed(event, &fragments, going_on) {
             let rest = self.end(inspector, &mut channel).await?;
             let own_fragment = fragments
                 .iter()
@@ -147,6 +164,16 @@ impl Filter {
         inspector: &mut Inspector,
         event: &mut Event<'_>,
     ) -> Result<bool, Denial> {
+        if event
+            .other_lines
+            .iter()
+            .any(|line| line.starts_with(['{', '[']))
+        {
+            // As lines of text, its escapes and the joins between its pieces would go unread.
+            return Err(Denial::upstream_invalid(
+                "it is bare JSON, not an event stream",
+            ));
+        }
         let odd_name = event.name.filter(|name| {
             !name
                 .bytes()
@@ -216,6 +243,7 @@ impl Filter {
         &mut self,
         event: Value<'_>,
         fragments: &[(Text<'_>, Place)],
+        going_on: &[u64],
     ) -> Vec<Channel> {
         let is_last = place::is_last(event);
         let begins_a_call = self.has_strict_tools && place::begins_a_tool_call(event);
@@ -226,7 +254,9 @@ impl Filter {
                 && channel.holds_complete_arguments()
         };
         let is_complete = |channel: &mut Channel| {
-            is_last || channel.place.is_completed_by(event) || is_overtaken(channel)
+            let place = &channel.place;
+            let ends = place.is_completed_by(event) && !going_on.contains(&place.output);
+            is_last || ends || is_overtaken(channel)
         };
         self.channels.extract_if(.., is_complete).collect()
     }

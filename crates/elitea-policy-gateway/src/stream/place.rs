@@ -220,12 +220,7 @@ impl Place {
 
     /// This place's choice in `chunk`, if it has a finish reason there.
     pub(super) fn finishing_choice<'a>(&self, chunk: Value<'a>) -> Option<Value<'a>> {
-        chunk.get("choices")?.items().find(|choice| {
-            choice.get_u64("index").unwrap_or(0) == self.output
-                && choice
-                    .get_str("finish_reason")
-                    .is_some_and(|reason| !reason.is_empty())
-        })
+        finishing_choices(chunk).find(|choice| choice.get_u64("index").unwrap_or(0) == self.output)
     }
 
     /// The members that a made-up delta repeats from the first real one, each with its comma.
@@ -284,6 +279,15 @@ fn part_of(event: Value<'_>) -> Option<(&'static str, u64)> {
     PART_INDEXES
         .into_iter()
         .find_map(|key| Some((key, event.get_u64(key)?)))
+}
+
+/// The choices of a chunk that have a finish reason.
+pub(super) fn finishing_choices(chunk: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let choices = chunk.get("choices").into_iter().flat_map(Value::items);
+    choices.filter(|choice| {
+        let reason = choice.get_str("finish_reason");
+        reason.is_some_and(|reason| !reason.is_empty())
+    })
 }
 
 /// Whether a Responses or Messages event is the last of its answer.
