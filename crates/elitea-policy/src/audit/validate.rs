@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Event;
+use crate::guardrail::find_secrets;
 use crate::{Refusal, sha256_digest};
 
 const LONGEST_LIST: usize = 32;
@@ -74,7 +75,7 @@ impl Event {
 
 /// A name from outside as an event can hold it: itself, or else its digest.
 pub(super) fn name_or_digest(name: &str) -> String {
-    if is_plain(name) {
+    if is_plain(name) && find_secrets(name).is_empty() {
         name.to_owned()
     } else {
         sha256_digest(name)

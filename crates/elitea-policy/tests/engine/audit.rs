@@ -79,6 +79,16 @@ fn only_decisions_have_an_effect() {
 }
 
 #[test]
+fn a_name_that_holds_a_secret_becomes_its_digest() {
+    let name = ["use AKIA", &"FAKE".repeat(4)].concat();
+    let draft = approved(ApprovalEvidence {
+        tool: Some(&name),
+        ..PAUSE
+    });
+    assert_eq!(draft.data.tool_name, sha256_digest(&name));
+}
+
+#[test]
 fn a_name_that_the_validator_would_refuse_becomes_its_digest() {
     let jwt = ["x eyJ", "abcd.efgh", ".rest"].concat();
     for name in [&jwt, "BEARER abc", "line\nbreak", &"n".repeat(257)] {
