@@ -13,9 +13,10 @@ pub use request::{Request, RequestError};
 pub use resume::{ResumeError, ResumeRule, ResumeStep};
 pub use target::{Scope, Target, Work};
 
-use crate::Refusal;
 use crate::breaker::Trip;
 use crate::named::named_enum;
+use crate::tools::ToolRef;
+use crate::{Policy, Refusal};
 
 /// The `actor_id` of a suspension that no person created.
 pub const PLATFORM_ACTOR: u32 = 0;
@@ -131,6 +132,22 @@ pub fn widest_covering<'a>(suspensions: &'a [Suspension], work: &Work) -> Option
 /// Refuses work that an active suspension covers, naming the widest one.
 pub fn admit(suspensions: &[Suspension], work: &Work) -> Result<(), Suspended> {
     widest_covering(suspensions, work).map_or(Ok(()), |widest| Err(widest.refusal()))
+}
+
+impl Policy {
+    /// As [`admit`], for work whose toolkit may go by a name under this policy's `toolkits`.
+    pub fn admit_work(&self, suspensions: &[Suspension], work: &Work) -> Result<(), Suspended> {
+        admit(suspensions, work)?;
+        let Some(name) = &work.toolkit_type else {
+            return Ok(());
+        };
+        let toolkit_type = self.tool(ToolRef::new(name, "")).toolkit_type();
+        let by_type = Work {
+            toolkit_type: toolkit_type.map(str::to_owned),
+            ..*work
+        };
+        admit(suspensions, &by_type)
+    }
 }
 
 /// The toolkit types whose tools a new run must not call.

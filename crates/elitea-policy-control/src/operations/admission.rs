@@ -149,7 +149,7 @@ impl Control {
 
         let mut writer = self.write().await?;
         let suspensions = writer.suspensions_near(project_id, run.agent_id).await?;
-        suspension::admit(&suspensions, work)?;
+        in_force.policy.admit_work(&suspensions, work)?;
         if let (Some(agent_id), None) = (run.agent_id, registered) {
             let name = request.agent_name;
             writer

@@ -7,7 +7,7 @@ use elitea_policy::access::{Permission, Principal};
 use elitea_policy::audit::Actor;
 use elitea_policy::ledger::{Action, LedgerError, Outcome};
 use elitea_policy::supervision::Ending;
-use elitea_policy::suspension::{self, Work};
+use elitea_policy::suspension::Work;
 use elitea_policy_store::{Approval, ApprovalFilter, LedgerRow, Reader, Run, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -178,7 +178,8 @@ impl Control {
                 toolkit_type: pause.toolkit.clone(),
                 ..Work::default()
             };
-            suspension::admit(&writer.suspensions_near(project_id, None).await?, &call)?;
+            let suspensions = writer.suspensions_near(project_id, None).await?;
+            self.policy().admit_work(&suspensions, &call)?;
             pause.claimed_at = Some(writer.now());
             pause.claimed_digest = edited.or(paused).map(str::to_owned);
             writer.update_approval(&pause).await?;

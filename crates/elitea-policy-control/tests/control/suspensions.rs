@@ -12,6 +12,7 @@ on_both_databases! {
     each_scope_cancels_the_runs_that_it_covers,
     a_suspended_toolkit_type_is_frozen_into_new_runs,
     a_run_that_did_not_declare_a_suspended_type_still_cannot_call_it,
+    a_toolkit_name_does_not_hide_a_suspended_type,
     bad_requests_change_nothing,
     the_resume_rules_hold,
     a_replica_that_cannot_read_the_table_admits_nothing,
@@ -223,6 +224,29 @@ async fn a_run_that_did_not_declare_a_suspended_type_still_cannot_call_it(databa
     claim().await.refused(409, "execution_suspended");
     admin.resume(&suspension["id"]).await.is(200);
     claim().await.is(200);
+}
+
+async fn a_toolkit_name_does_not_hide_a_suspended_type(database: &Database) {
+    let world = World::new(database).await;
+    world
+        .set_policy("toolkits: {ops-chat: {type: slack}}")
+        .await;
+    let World { worker, admin, .. } = &world;
+    let run = worker.start(json!({})).await;
+    let pause = json!({"pause_id": "p", "toolkit": "ops-chat", "tool": "send_message", "argument_digest": DIGEST});
+    let route = in_project(PROJECT, "approvals", &format!("/{run}"));
+    worker.post(&route, pause).await.is(200);
+    let approve = json!({"action": "approve"});
+    admin.to_pause(&run, "p", "decision", approve).await.is(200);
+    let request = json!({"scope": "toolkit_type", "toolkit_type": "slack", "reason": "a leak"});
+    admin.post(SUSPENSIONS, request).await.is(201);
+    let claim = json!({"argument_digest": DIGEST});
+    let claimed = worker.to_pause(&run, "p", "claim", claim).await;
+    claimed.refused(409, "execution_suspended");
+    let direct = worker
+        .admit(json!({"direct_toolkit_type": "ops-chat"}))
+        .await;
+    direct.refused(409, "execution_suspended");
 }
 
 async fn bad_requests_change_nothing(database: &Database) {
