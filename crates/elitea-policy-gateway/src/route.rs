@@ -114,7 +114,12 @@ impl<'a> Target<'a> {
 
 fn named_model(path: &str) -> Option<&str> {
     let model = path.strip_prefix(Route::Models.path())?.strip_prefix('/')?;
-    is_plain_name(model).then_some(model)
+    // The SDKs encode the slash in an id such as `meta-llama/Llama-3`.
+    model
+        .split("%2F")
+        .all(is_plain_name)
+        .then_some(model)
+        .filter(|model| model.len() <= 256)
 }
 
 /// One path segment that no server reads as anything else.
@@ -131,4 +136,23 @@ fn not_found(path: &str) -> Denial {
         format!("the gateway serves only: {routes}")
     };
     Denial::coded(StatusCode::NOT_FOUND, "unknown_route", message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::named_model;
+
+    #[test]
+    fn a_model_id_may_hold_an_encoded_slash_but_cannot_climb() {
+        for (id, is_served) in [
+            ("org%2Fm-3.1", true),
+            ("a%2F..%2Ffiles", false),
+            ("%2Fa", false),
+            ("a/b", false),
+            ("a%2e", false),
+        ] {
+            let path = format!("/llm/v1/models/{id}");
+            assert_eq!(named_model(&path).is_some(), is_served, "{id}");
+        }
+    }
 }
