@@ -6,7 +6,7 @@
 mod address;
 mod item;
 
-use std::net::IpAddr;
+use core::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -105,13 +105,13 @@ fn links_and_odd_names_neither_stop_nor_hide_anything() {
     use std::os::unix::fs::symlink;
 
     let project = Project::with(&[
-        ("shared/a.txt", SENDS),
+        ("common/a.txt", SENDS),
         ("p/\u{1b}[2J\n::error::x.yaml", SENDS),
     ]);
     symlink("..", project.path("p/loop")).unwrap();
     symlink("self.yaml", project.path("p/self.yaml")).unwrap();
     symlink("gone", project.path("p/lost.agent.md")).unwrap();
-    symlink("../shared/a.txt", project.path("p/linked.yaml")).unwrap();
+    symlink("../common/a.txt", project.path("p/linked.yaml")).unwrap();
     let found = project.run("check p --format json").findings();
     assert_eq!(
         found[1..],

@@ -1,6 +1,6 @@
 //! The egress allowlist.
 
-use std::net::IpAddr;
+use core::net::IpAddr;
 
 use super::report::{Report, both_ways, code};
 use crate::Policy;

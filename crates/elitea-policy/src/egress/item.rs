@@ -1,8 +1,8 @@
 //! One item of an allowlist.
 
+use core::net::IpAddr;
 use std::borrow::Cow;
 use std::fmt;
-use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 

@@ -1,6 +1,6 @@
 //! The rules that the gateway applies.
 
-use std::net::IpAddr;
+use core::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
