@@ -25,11 +25,14 @@ pub(super) struct Sign {
 
 /// Reads from the end of a key to the start of its value, and marks that.
 fn sign(cursor: &mut Cursor<'_>) -> Read<Sign> {
-    let is_blank = |byte| matches!(byte, b' ' | b'\t');
     let key_is_quoted = quote(cursor)?.is_some();
     cursor.eat(if key_is_quoted { "]" } else { "**" })?;
     let key_end = cursor.at;
     cursor.run(MOST_BLANKS, is_blank)?;
+    let mut past_type = *cursor;
+    if !key_is_quoted && string_type(&mut past_type)? {
+        *cursor = past_type;
+    }
     let sign_start = cursor.at;
     require(cursor.eat_any(&[":=", "=>", ":", "="])?)?;
     let is_colon = cursor.since(sign_start) == b":";
@@ -54,6 +57,25 @@ fn sign(cursor: &mut Cursor<'_>) -> Read<Sign> {
         key_is_quoted,
         quote,
     })
+}
+
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+/// Reads an annotation such as `: str` up to its `=`. Only string types count, because any other
+/// word after the colon may be the secret itself.
+fn string_type(cursor: &mut Cursor<'_>) -> Read<bool> {
+    if !cursor.eat(":")? {
+        return Ok(false);
+    }
+    cursor.eat(" ")?;
+    cursor.eat_any(&["Final[", "Optional[", "&'static ", "&"])?;
+    if !cursor.eat_any(&["string", "String", "str", "SecretStr", "bytes"])? {
+        return Ok(false);
+    }
+    cursor.eat_any(&["]", "?", " | None"])?;
+    Ok(cursor.eat(" ")? && cursor.peek(0)? == Some(b'='))
 }
 
 fn quote(cursor: &mut Cursor<'_>) -> Read<Option<(u8, usize)>> {

@@ -74,6 +74,30 @@ fn samples() -> Vec<(SecretRule, &'static str, String, &'static str)> {
         ),
         (PasswordAssignment, "password = \"", fake("pw-0", 1), "\""),
         (PasswordAssignment, "DB_PASSWORD=", fake("pw-0", 1), ""),
+        (
+            PasswordAssignment,
+            "password: str = \"",
+            fake("pw-0", 1),
+            "\"",
+        ),
+        (
+            PasswordAssignment,
+            "const PASSWORD: &str = \"",
+            fake("pw-0", 1),
+            "\";",
+        ),
+        (
+            PasswordAssignment,
+            "DB_PASSWORD: Final[str] = '",
+            fake("pw-0", 1),
+            "'",
+        ),
+        (
+            AwsSecretAccessKey,
+            "awsSecretAccessKey: string = \"",
+            fake("", 10),
+            "\"",
+        ),
         (PasswordAssignment, "Pwd=", fake("0", 100), ";"),
         (
             PasswordAssignment,
