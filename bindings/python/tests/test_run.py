@@ -81,6 +81,29 @@ def test_a_retry_has_the_callers_kind_of_message(first):
     assert run.stopped.code == "OUTPUT_CONTRACT_VIOLATION"
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "tool", "content": {"name": KEY}},
+        {"role": "tool", "content": [{"id": KEY}]},
+        {"role": "tool", "content": KEY.encode()},
+        {"role": "user", "content": [{"type": "tool_result", "content": {"name": KEY}}]},
+        {"role": "user", "content": [{"toolResult": {"content": [{"json": {"id": KEY}}]}}]},
+        {"type": "function_call_output", "output": {"name": KEY}},
+    ],
+)
+def test_data_in_place_of_text_is_refused(message):
+    with pytest.raises(TypeError, match="text or typed blocks"):
+        start(MASKING).before_model("m", "", [message])
+
+
+@pytest.mark.parametrize("reply", [{"text": "a", "toolCalls": [{}]}, {"content": [{"text": "a"}]}])
+def test_calls_in_the_wrong_place_are_not_dropped(reply):
+    run = start()
+    with pytest.raises(TypeError, match="`tool_calls`"):
+        run.after_model(run.before_model("m", "", []), reply)
+
+
 def test_every_text_of_a_message_is_masked_and_the_rest_is_kept():
     def conversation(key):
         image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{KEY}"}}

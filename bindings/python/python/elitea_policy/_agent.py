@@ -235,6 +235,11 @@ def _reply(reply: object) -> Reply:
         text = field(reply, "content")
     if text is None and calls is None:
         raise TypeError("a reply has `text`, `tool_calls` or both")
+    if not isinstance(text, str | None):
+        raise TypeError("a reply's `text` is a string, with its calls in `tool_calls`")
+    for misplaced in ("toolCalls", "function_call"):
+        if field(reply, misplaced):
+            raise TypeError(f"a reply's calls go in `tool_calls`, not in `{misplaced}`")
     return Reply(
         text or "",
         [_call(call) for call in calls or ()],

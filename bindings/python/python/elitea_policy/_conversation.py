@@ -14,9 +14,9 @@ _ROLE_ALIASES = {"developer": "system", "function": "tool"}
 _RESULT_TYPES = ("tool_result", "_call_output")
 _ARGUMENT_KEYS = frozenset({"arguments", "args", "input"})
 _OPAQUE_KEYS = frozenset({
-    "role", "type", "name", "id", "tool_call_id", "tool_use_id", "call_id", "file_id", "status",
+    "role", "type", "name", "id", "tool_call_id", "tool_use_id", "call_id", "file_id",
     "cache_control", "signature", "encrypted_content", "base64", "file_data", "input_audio",
-    "media_type", "mime_type", "detail",
+    "media_type", "mime_type",
 })  # fmt: skip
 _BINARY_TYPES = ("base64", "redacted_thinking", "image", "audio")
 
@@ -53,6 +53,7 @@ class Conversation:
                     self._add(message)
 
     def _add(self, message: object) -> None:
+        _require_text_or_blocks(field(message, "content"), field(message, "output"))
         first, call_id = len(self.parts), field(message, "tool_call_id")
 
         def collect(value: Any, place: Place) -> Any:
@@ -97,6 +98,21 @@ def _readable(message: Any) -> Any:
         return message.model_dump(exclude_none=True)
     kind = type(message).__name__
     raise TypeError(f"a message is a `Message` or a dict with a `role`, not a `{kind}`")
+
+
+def _require_text_or_blocks(content: object, output: object = None) -> None:
+    """Data in place of text would be walked as if its keys were a protocol's, and not all read."""
+    blocks = content if isinstance(content, list | tuple) else []
+    untyped = (item for item in (*blocks, output) if isinstance(item, Mapping))
+    if isinstance(content, Mapping | bytes | bytearray) or any(
+        "type" not in item and item.keys() != {"text"} for item in untyped
+    ):
+        raise TypeError(
+            "a message holds text or typed blocks; give a result as `after_tool` returns it"
+        )
+    for block in blocks:
+        if field(block, "type") == "tool_result":
+            _require_text_or_blocks(field(block, "content"))
 
 
 def _role(message: object) -> str:
