@@ -7,7 +7,8 @@ use elitea_policy::prices::Usage;
 use elitea_policy::run::{
     ModelCall, Pause, Reply, Resolution, Run, RunOptions, Step, ToolCall, ToolResult,
 };
-use elitea_policy_control::{Admission, Control, NewSteps};
+use elitea_policy::supervision::Admission;
+use elitea_policy_control::{Control, NewSteps};
 use elitea_policy_store::GuardrailVerdict;
 use serde_json::{Value, from_value, json};
 

@@ -3,8 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use elitea_policy::access::{Permission, Principal, RunTokenKey, is_id, token_digest};
-use elitea_policy::scope::MAX_ID;
+use elitea_policy::access::{Permission, Principal, RunTokenKey, check_id, token_digest};
 use elitea_policy::{Policy, Timestamp};
 use elitea_policy_store::{Reader, Store, Writer};
 use tokio::sync::watch;
@@ -142,28 +141,4 @@ pub(crate) fn authorize(
     let project_id = project_id.into();
     check_id("project_id", project_id)?;
     Ok(caller.require(permission, project_id)?)
-}
-
-pub(crate) fn check_id(name: &str, id: Option<u32>) -> Result<()> {
-    match id {
-        Some(id) if !is_id(id) => Err(Error::invalid(format!(
-            "`{name}` must be from 1 to {MAX_ID}"
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// Checks that a text, if there is one, is not empty and not longer than `longest` bytes.
-pub(crate) fn check_length(name: &str, text: Option<&str>, longest: usize) -> Result<()> {
-    match text {
-        Some(text) if !(1..=longest).contains(&text.len()) => Err(Error::invalid(format!(
-            "`{name}` must be 1 to {longest} bytes long"
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// A time after `now`.
-pub(crate) fn after(now: Timestamp, duration: elitea_policy::SignedDuration) -> Timestamp {
-    now.checked_add(duration).unwrap_or(now)
 }

@@ -144,8 +144,6 @@ from_refusals! {
     elitea_policy::access::Forbidden,
     elitea_policy::access::RunTokenError,
     elitea_policy::audit::Break,
-    elitea_policy::breaker::OverrideError,
-    elitea_policy::caps::AuthorCapsError,
     elitea_policy::document::DocumentError,
     elitea_policy::ledger::LedgerError,
     elitea_policy::run::ChainBreak,

@@ -20,4 +20,4 @@ pub use control::{Clock, Control, Options};
 pub use error::{Error, Result};
 pub use model_calls::ModelCaller;
 pub use operations::*;
-pub use routines::{BREAKER, Maintenance, RoutineChange, SELF_TEST, Webhook};
+pub use routines::{BREAKER, Maintenance, SELF_TEST, Webhook};

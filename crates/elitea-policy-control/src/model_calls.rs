@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use elitea_policy::access::{Permission, Principal, RUN_TOKEN_PREFIX, token_digest};
-use elitea_policy::caps::CapReached;
 use elitea_policy::suspension::Work;
 use elitea_policy::{Money, SignedDuration, Timestamp};
 
-use crate::control::after;
 use crate::operations::lock_run;
 use crate::{Control, Error, Result};
 
@@ -54,10 +52,10 @@ impl Control {
         let digest = token_digest(credential);
         let cached = self.token_cache.entries().get(&digest).cloned();
         let holder = match cached {
-            Some((holder, good_until)) if now < good_until => holder,
+            Some((holder, read_at)) if now.duration_since(read_at).abs() < CACHE_LIFETIME => holder,
             _ => {
                 let holder = self.authenticate(credential).await?;
-                let entry = (holder.clone(), after(now, CACHE_LIFETIME));
+                let entry = (holder.clone(), now);
                 self.token_cache.entries().insert(digest, entry);
                 holder
             }
@@ -82,17 +80,9 @@ impl Control {
         let (Some(project_id), Some(run_id)) = (caller.project_id, &caller.run_id) else {
             return Ok(());
         };
-        let mut run = self.find_run(project_id, run_id).await?;
-        if let Some(ending) = run.ending() {
-            return Err(Error::conflict(ending.refusal()));
-        }
-        let least = self.policy().least_model_cost(&run.run_caps, model);
-        run.spend.gateway = run
-            .spend
-            .gateway
-            .saturating_add(least.map_err(Error::conflict)?);
-        let passed = run.run_caps.passed(run.admitted_at, &run.spend, self.now());
-        passed.map_or(Ok(()), |cap| Err(Error::conflict(CapReached(cap).into())))
+        let run = self.find_run(project_id, run_id).await?;
+        run.admit_model_call(&self.policy(), model, self.now())
+            .map_err(Error::conflict)
     }
 
     /// Adds the cost of a call that passed the gateway to its run's total, which the spend cap and

@@ -14,21 +14,17 @@ mod suspensions;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use admission::{Admission, Admitted, PipelineFiles};
-pub use agents::{AgentChange, AgentStatus, Stop};
-pub use approvals::{Claim, Decision, Wait};
+pub use admission::Admitted;
+pub use agents::{AgentStatus, Stop};
+pub use approvals::Wait;
 pub(crate) use approvals::{close_unanswered, find_pause};
 pub use overrides::OverrideRequest;
-pub use pauses::PauseReport;
 pub use policies::RevisionChoice;
-pub use runs::{EndReport, Lease, Usage};
+pub use runs::Lease;
 pub(crate) use runs::{end_run, lock_run};
 pub use steps::{NewSteps, StepCursor, StepPage, StepsRecorded};
 pub use suspensions::ResumeRequest;
 pub(crate) use suspensions::{impose, lift};
-
-/// The longest id that a worker can choose, such as that of a conversation.
-const LONGEST_ID: usize = 256;
 
 /// Where a page of a list starts. Lists give the newest first, 200 at a time.
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use notifications::Webhook;
 pub(crate) use notifications::notify_waiting;
-pub use schedule::{BREAKER, Maintenance, RoutineChange, SELF_TEST};
+pub use schedule::{BREAKER, Maintenance, SELF_TEST};
 
 use crate::{Control, Result};
 

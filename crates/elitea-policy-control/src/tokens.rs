@@ -2,11 +2,10 @@
 //! an administrator who could mint a second administrator could be both of two people.
 
 use elitea_policy::Timestamp;
-use elitea_policy::access::{Role, RunTokenKey, api_token, token_digest};
+use elitea_policy::access::{Role, RunTokenKey, api_token, check_id, new_user_name, token_digest};
 use elitea_policy::audit::{Actor, Draft, Kind, PLATFORM_CHAIN};
 use elitea_policy_store::{Store, Token};
 
-use crate::control::{check_id, check_length};
 use crate::{Error, Result};
 
 const RUN_TOKEN_KEY: &str = "run_token_key";
@@ -18,13 +17,7 @@ pub async fn create(
     role: Role,
     project_id: Option<u32>,
 ) -> Result<String> {
-    let user = user_name(user);
-    check_length("user", Some(&user), 128)?;
-    if user.contains(char::is_control) {
-        return Err(Error::invalid(
-            "`user` must not contain a control character",
-        ));
-    }
+    let user = new_user_name(user)?;
     check_id("project", project_id)?;
     let text = api_token(&random()?);
     let mut writer = store.write_alone(Timestamp::now()).await?;
@@ -52,11 +45,6 @@ pub async fn revoke(store: &Store, id: u32) -> Result<()> {
         .ok_or_else(|| Error::not_found("live token"))?;
     writer.audit(event("config.token.revoked", &token));
     Ok(writer.commit().await?)
-}
-
-/// `Ada` and `ada` are one person.
-pub(crate) fn user_name(written: &str) -> String {
-    written.trim().to_lowercase()
 }
 
 pub(crate) async fn shared_run_token_key(store: &Store, now: Timestamp) -> Result<RunTokenKey> {

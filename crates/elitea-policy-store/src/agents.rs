@@ -1,9 +1,6 @@
 //! The agent registry.
 
-use elitea_policy::Tier;
-use elitea_policy::breaker::Override;
-use schemars::JsonSchema;
-use serde::Serialize;
+use elitea_policy::supervision::Agent;
 
 use crate::column::params;
 use crate::record::record;
@@ -11,33 +8,7 @@ use crate::session::Filter;
 use crate::{Reader, Result, Writer};
 
 record! {
-    /// An agent's record.
-    #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-    pub struct Agent in "agents" {
-        /// The project that owns it.
-        project_id: u32,
-        /// Its id in that project.
-        agent_id: u32,
-        /// What people call it.
-        name: Option<String>,
-        /// The lowest tier that its runs can have.
-        tier: Tier,
-        /// Its own, tighter limits.
-        circuit_breaker: Override,
-    }
-}
-
-impl Agent {
-    /// The record of an agent that nobody has rated.
-    pub fn unrated(project_id: u32, agent_id: u32) -> Self {
-        Self {
-            project_id,
-            agent_id,
-            name: None,
-            tier: Tier::Low,
-            circuit_breaker: Override::default(),
-        }
-    }
+    Agent in "agents": project_id, agent_id, name, tier, circuit_breaker
 }
 
 impl Reader {

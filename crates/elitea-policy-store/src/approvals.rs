@@ -1,112 +1,21 @@
 //! Paused steps, and the append-only ledger of what happened to each.
 
 use elitea_policy::Timestamp;
-use elitea_policy::approval::ApprovalRule;
 use elitea_policy::audit::{Actor, ApprovalEvidence};
-use elitea_policy::ledger::{Action, Outcome, PauseKind, PausePath, Phase, Standing};
+use elitea_policy::ledger::{Action, Approval, Outcome, PausePath, Phase};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::column::params;
 use crate::record::record;
 use crate::session::Filter;
-use crate::{PAGE, Reader, Result, Run, Writer, new_id};
+use crate::{PAGE, Reader, Result, Writer, new_id};
 
 record! {
-    /// A paused step and its decision.
-    #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
-    pub struct Approval in "approvals" {
-        /// Its number.
-        id: u64,
-        /// The run's project.
-        project_id: u32,
-        /// The run.
-        run_id: String,
-        /// The run's root agent.
-        agent_id: Option<u32>,
-        /// The run's conversation.
-        conversation_id: Option<String>,
-        /// The worker's name for the pause, unique in the run.
-        pause_id: String,
-        /// Why the run paused.
-        kind: PauseKind,
-        /// Where in the run it paused.
-        path: PausePath,
-        /// The model's id for the call.
-        call_id: Option<String>,
-        /// The call's toolkit.
-        toolkit: Option<String>,
-        /// The call's tool.
-        tool: Option<String>,
-        /// The digest of the unmasked arguments.
-        argument_digest: Option<String>,
-        /// The rule that asks for the approval.
-        approval_rule: Option<ApprovalRule>,
-        /// The agents above the one that paused, root first.
-        callers: Vec<String>,
-        /// The arguments for display, as JSON text. They are in neither the ledger nor the audit chain.
-        masked_arguments: Option<String>,
-        /// When the run paused.
-        #[schemars(with = "String")]
-        paused_at: Timestamp,
-        /// When an unattended wait times out.
-        #[schemars(with = "Option<String>")]
-        expires_at: Option<Timestamp>,
-        /// `expiry_failed` if the wait could not be timed out. It then waits for a person.
-        expiry_failure: Option<String>,
-        /// The decision. Null while the step waits.
-        outcome: Option<Outcome>,
-        /// What the person did.
-        action: Option<Action>,
-        /// The user who decided. Null if the platform did.
-        decided_by: Option<u32>,
-        /// That user's name.
-        decided_by_name: Option<String>,
-        /// When it was decided.
-        #[schemars(with = "Option<String>")]
-        decided_at: Option<Timestamp>,
-        /// The person's comment or answer.
-        text: Option<String>,
-        /// For an edit, a JSON merge patch of the unmasked arguments.
-        #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
-        patch: Option<Box<RawValue>>,
-        /// When a worker used the approval.
-        #[schemars(with = "Option<String>")]
-        claimed_at: Option<Timestamp>,
-        /// The digest of the arguments that then ran.
-        claimed_digest: Option<String>,
-    }
-}
-
-impl Approval {
-    /// The facts that the engine decides on.
-    pub fn standing(&self) -> Standing {
-        Standing {
-            kind: self.kind,
-            is_tool_call: self.tool.is_some(),
-            argument_digest: self.argument_digest.clone(),
-            expires_at: self.expires_at.filter(|_| self.expiry_failure.is_none()),
-            outcome: self.outcome,
-            claimed: self.claimed_at.is_some(),
-        }
-    }
-
-    /// The facts that audit events hold.
-    pub fn evidence<'a>(&'a self, run: &'a Run) -> ApprovalEvidence<'a> {
-        ApprovalEvidence {
-            project_id: run.project_id,
-            run_id: &run.run_id,
-            message_id: &run.message_id,
-            origin: run.origin,
-            pause_id: &self.pause_id,
-            kind: self.kind,
-            path: self.path,
-            toolkit: self.toolkit.as_deref(),
-            tool: self.tool.as_deref(),
-            argument_digest: self.argument_digest.as_deref(),
-        }
-    }
+    Approval in "approvals": id, project_id, run_id, agent_id, conversation_id, pause_id, kind,
+    path, call_id, toolkit, tool, argument_digest, approval_rule, callers, masked_arguments,
+    paused_at, expires_at, expiry_failure, outcome, action, decided_by, decided_by_name,
+    decided_at, text, patch, claimed_at, claimed_digest
 }
 
 record! {

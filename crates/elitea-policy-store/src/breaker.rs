@@ -1,10 +1,11 @@
 //! The facts that the circuit breaker reads.
 
+use elitea_policy::supervision::RunRecord;
 use elitea_policy::{Money, Tier, Timestamp};
 
 use crate::column::params;
 use crate::record::{Record, record};
-use crate::{Reader, Result, Run, Writer};
+use crate::{Reader, Result, Writer};
 
 const ENDED: &str = "FROM runs WHERE project_id = $1 AND agent_id = $2
     AND ended_at > $3 AND ended_at <= $4 AND admitted_at > $5";
@@ -131,7 +132,7 @@ impl Reader {
 
 impl Writer {
     /// Records that a run's total has just grown by this much.
-    pub async fn add_spend(&mut self, run: &Run, amount: Money) -> Result<()> {
+    pub async fn add_spend(&mut self, run: &RunRecord, amount: Money) -> Result<()> {
         if run.agent_id.is_some() && amount != Money::ZERO {
             let sql = "INSERT INTO agent_spend VALUES ($1, $2, $3, $4, $5, $6)";
             let params = params![

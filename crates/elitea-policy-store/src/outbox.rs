@@ -1,26 +1,14 @@
 //! Notifications that wait to be delivered.
 
 use elitea_policy::Timestamp;
+use elitea_policy::supervision::Notification;
 
 use crate::column::params;
 use crate::record::record;
 use crate::{Reader, Result, Writer};
 
 record! {
-    /// A notification.
-    #[derive(Debug, Clone, PartialEq, Eq)]
-    pub struct Notification in "notifications" {
-        /// Its id, by which a receiver can drop a repeat.
-        id: String,
-        /// The JSON to send.
-        body: String,
-        /// When it was written.
-        created_at: Timestamp,
-        /// How many times it was tried.
-        attempts: u32,
-        /// When it is next tried.
-        due_at: Timestamp,
-    }
+    Notification in "notifications": id, body, created_at, attempts, due_at
 }
 
 impl Reader {

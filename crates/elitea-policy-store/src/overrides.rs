@@ -1,9 +1,7 @@
 //! Overrides of run caps.
 
-use elitea_policy::Timestamp;
 use elitea_policy::caps::Cap;
-use schemars::JsonSchema;
-use serde::Serialize;
+use elitea_policy::supervision::CapOverride;
 
 use crate::column::params;
 use crate::record::record;
@@ -13,33 +11,8 @@ const UNUSED: &str =
     "project_id = $1 AND conversation_id = $2 AND used_by_run IS NULL AND lapsed_at IS NULL";
 
 record! {
-    /// Leave for the next run of a conversation to have twice one cap.
-    #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-    pub struct CapOverride in "run_cap_overrides" {
-        /// Its number.
-        id: u32,
-        /// The project.
-        project_id: u32,
-        /// The conversation.
-        conversation_id: String,
-        /// The answer that the cap stopped.
-        message_id: String,
-        /// The cap.
-        cap: Cap,
-        /// The user who gave it.
-        granted_by: u32,
-        /// When they did.
-        #[schemars(with = "String")]
-        granted_at: Timestamp,
-        /// When it expires if it is not used.
-        #[schemars(with = "String")]
-        expires_at: Timestamp,
-        /// The run that used it.
-        used_by_run: Option<String>,
-        /// When it was closed unused.
-        #[schemars(with = "Option<String>")]
-        lapsed_at: Option<Timestamp>,
-    }
+    CapOverride in "run_cap_overrides": id, project_id, conversation_id, message_id, cap,
+    granted_by, granted_at, expires_at, used_by_run, lapsed_at
 }
 
 impl Reader {

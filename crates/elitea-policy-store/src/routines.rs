@@ -1,30 +1,13 @@
 //! The schedule that all replicas share.
 
-use elitea_policy::Timestamp;
-use schemars::JsonSchema;
-use serde::Serialize;
+use elitea_policy::supervision::Routine;
 
 use crate::column::params;
 use crate::record::record;
 use crate::{Reader, Result, Writer};
 
 record! {
-    /// Work that one replica does at intervals.
-    #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-    pub struct Routine in "routines" {
-        /// Its name.
-        name: String,
-        /// Whether it runs on its schedule.
-        enabled: bool,
-        /// How often.
-        every_seconds: u32,
-        /// When it last started.
-        #[schemars(with = "Option<String>")]
-        last_started_at: Option<Timestamp>,
-        /// When it last succeeded.
-        #[schemars(with = "Option<String>")]
-        last_success_at: Option<Timestamp>,
-    }
+    Routine in "routines": name, enabled, every_seconds, last_started_at, last_success_at
 }
 
 impl Reader {

@@ -1,13 +1,11 @@
 //! Runs.
 
-use elitea_policy::caps::{Cap, RunCaps, Used};
-use elitea_policy::ledger::{OnApprovalRequired, Origin};
-use elitea_policy::supervision::{Ending, RunState, Spend};
+use elitea_policy::Timestamp;
+use elitea_policy::supervision::{Ending, RunRecord};
 use elitea_policy::suspension::Suspension;
 use elitea_policy::tools::MatchKey;
-use elitea_policy::{Tier, Timestamp};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::column::{Param, params};
 use crate::record::record;
@@ -15,84 +13,10 @@ use crate::session::Filter;
 use crate::{PAGE, Reader, Result, Writer};
 
 record! {
-    /// A run, with what was frozen at its admission.
-    #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-    pub struct Run in "runs" {
-        /// Its id.
-        run_id: String,
-        /// Its project.
-        project_id: u32,
-        /// Its root agent.
-        agent_id: Option<u32>,
-        /// The higher of the registry's tier and the worker's.
-        tier: Tier,
-        /// The user of the worker's token.
-        admitted_by: u32,
-        /// The user whom it acts for. Null if it named none, or none that the project has.
-        owner_user_id: Option<u32>,
-        /// What started it.
-        origin: Origin,
-        /// What it does at a pause if it is unattended.
-        on_approval_required: OnApprovalRequired,
-        /// How long it then waits.
-        unattended_wait_hours: u32,
-        /// Its conversation.
-        conversation_id: Option<String>,
-        /// The answer that it writes.
-        message_id: String,
-        /// The types of its toolkits, reduced to letters and digits.
-        toolkit_types: Vec<String>,
-        /// Its caps.
-        run_caps: RunCaps,
-        /// The cap that an override doubled.
-        raised_cap: Option<Cap>,
-        /// The policy that was in force.
-        policy_revision: u32,
-        /// When it started.
-        #[schemars(with = "String")]
-        admitted_at: Timestamp,
-        /// When it fails unless its worker is heard from. Null while it waits for a person.
-        #[schemars(with = "Option<String>")]
-        lease_expires_at: Option<Timestamp>,
-        /// What it has used.
-        used: Used,
-        /// Who reported its spend.
-        spend: Spend,
-        /// How many of its tool calls failed.
-        tool_failures: u32,
-        /// Whether it goes on.
-        state: RunState,
-        /// When it ended.
-        #[schemars(with = "Option<String>")]
-        ended_at: Option<Timestamp>,
-        /// Why it ended.
-        end_reason: Option<String>,
-        /// The cap that stopped it.
-        cap: Option<Cap>,
-        /// The suspension that cancelled it.
-        suspension_id: Option<u32>,
-        /// How the breaker's error rate counts it. Null leaves it out.
-        counts_as_failed: Option<bool>,
-    }
-}
-
-impl Run {
-    /// How it ended, if it has.
-    pub fn ending(&self) -> Option<Ending> {
-        self.ended_at.map(|_| Ending {
-            state: self.state,
-            reason: self.end_reason.clone(),
-            cap: self.cap,
-        })
-    }
-
-    /// Records how it ended.
-    pub fn set_ending(&mut self, ending: Ending, now: Timestamp) {
-        self.counts_as_failed = ending.counts_as_failed();
-        self.ended_at.get_or_insert(now);
-        self.lease_expires_at = None;
-        (self.state, self.end_reason, self.cap) = (ending.state, ending.reason, ending.cap);
-    }
+    RunRecord in "runs": run_id, project_id, agent_id, tier, admitted_by, owner_user_id, origin,
+    on_approval_required, unattended_wait_hours, conversation_id, message_id, toolkit_types,
+    run_caps, raised_cap, policy_revision, admitted_at, lease_expires_at, used, spend,
+    tool_failures, state, ended_at, end_reason, cap, suspension_id, counts_as_failed
 }
 
 /// Which runs to list.
@@ -109,15 +33,15 @@ pub struct RunFilter {
 
 impl Reader {
     /// A run of a project.
-    pub async fn run(&mut self, project_id: u32, run_id: &str) -> Result<Option<Run>> {
+    pub async fn run(&mut self, project_id: u32, run_id: &str) -> Result<Option<RunRecord>> {
         let run = self
-            .find::<Run>("WHERE run_id = $1", params![run_id])
+            .find::<RunRecord>("WHERE run_id = $1", params![run_id])
             .await?;
         Ok(run.filter(|run| run.project_id == project_id))
     }
 
     /// A page of a project's runs, newest first.
-    pub async fn runs(&mut self, project_id: u32, filter: &RunFilter) -> Result<Vec<Run>> {
+    pub async fn runs(&mut self, project_id: u32, filter: &RunFilter) -> Result<Vec<RunRecord>> {
         // Sorting by an expression makes a database fetch the few runs in flight by their own
         // index, and not walk the project's whole history in order.
         let key = if filter.running == Some(true) {
@@ -134,16 +58,20 @@ impl Reader {
     }
 
     /// The latest run of this answer that a cap stopped.
-    pub async fn capped_run(&mut self, project_id: u32, message_id: &str) -> Result<Option<Run>> {
+    pub async fn capped_run(
+        &mut self,
+        project_id: u32,
+        message_id: &str,
+    ) -> Result<Option<RunRecord>> {
         let clause = "WHERE project_id = $1 AND message_id = $2 AND cap IS NOT NULL";
         let runs = self
-            .select::<Run>(clause, params![project_id, message_id])
+            .select::<RunRecord>(clause, params![project_id, message_id])
             .await?;
         Ok(runs.into_iter().max_by_key(|run| run.admitted_at))
     }
 
     /// Some runs whose workers have not been heard from in time.
-    pub async fn abandoned_runs(&mut self, now: Timestamp) -> Result<Vec<Run>> {
+    pub async fn abandoned_runs(&mut self, now: Timestamp) -> Result<Vec<RunRecord>> {
         let clause = format!("WHERE ended_at IS NULL AND lease_expires_at <= $1 LIMIT {PAGE}");
         self.select(&clause, params![now]).await
     }
@@ -151,14 +79,14 @@ impl Reader {
 
 impl Writer {
     /// Saves a new run.
-    pub async fn add_run(&mut self, run: &Run) -> Result<()> {
+    pub async fn add_run(&mut self, run: &RunRecord) -> Result<()> {
         self.insert(run, "").await
     }
 
     /// Reads a run, and makes other writers of it and its approvals and steps wait.
-    pub async fn lock_run(&mut self, project_id: u32, run_id: &str) -> Result<Option<Run>> {
+    pub async fn lock_run(&mut self, project_id: u32, run_id: &str) -> Result<Option<RunRecord>> {
         let run = self
-            .find::<Run>("WHERE run_id = $1 FOR UPDATE", params![run_id])
+            .find::<RunRecord>("WHERE run_id = $1 FOR UPDATE", params![run_id])
             .await?;
         Ok(run.filter(|run| run.project_id == project_id))
     }
@@ -168,7 +96,7 @@ impl Writer {
         &mut self,
         project_id: u32,
         conversation_id: &str,
-    ) -> Result<Vec<Run>> {
+    ) -> Result<Vec<RunRecord>> {
         let clause = "WHERE run_id IN (SELECT run_id FROM approvals
             WHERE project_id = $1 AND conversation_id = $2 AND outcome IS NULL)
             ORDER BY run_id FOR UPDATE";
@@ -177,7 +105,7 @@ impl Writer {
     }
 
     /// Saves what can change in a locked run.
-    pub async fn update_run(&mut self, run: &Run) -> Result<()> {
+    pub async fn update_run(&mut self, run: &RunRecord) -> Result<()> {
         self.update_from(run, "lease_expires_at").await
     }
 
@@ -212,7 +140,7 @@ impl Writer {
     }
 
     /// The runs that have ended and still have a pause with no decision.
-    pub async fn ended_runs_with_pauses(&mut self) -> Result<Vec<Run>> {
+    pub async fn ended_runs_with_pauses(&mut self) -> Result<Vec<RunRecord>> {
         let clause = "WHERE run_id IN (SELECT run_id FROM approvals WHERE outcome IS NULL)
             AND state <> 'running'";
         self.select(clause, params![]).await

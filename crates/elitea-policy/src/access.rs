@@ -17,8 +17,11 @@ use serde::{Deserialize, Serialize};
 pub use run_token::{RUN_TOKEN_PREFIX, RunClaims, RunTokenError, RunTokenKey};
 
 use crate::named::named_enum;
-use crate::scope::MAX_ID;
-use crate::{Refusal, sha256_digest};
+pub use crate::request::check_id;
+use crate::request::{check_length, invalid};
+use crate::{PolicyError, Refusal, sha256_digest};
+
+const LONGEST_USER_NAME: usize = 128;
 
 named_enum! {
     /// What a token is for. A role is held in one project, or on the whole platform.
@@ -136,9 +139,19 @@ impl Principal {
     }
 }
 
-/// Whether a number can be a project, agent or user id.
-pub fn is_id(id: u32) -> bool {
-    (1..=MAX_ID).contains(&id)
+/// A user's name as it is kept: `Ada` and `ada` are one person.
+pub fn user_name(written: &str) -> String {
+    written.trim().to_lowercase()
+}
+
+/// The [name](user_name) of a token's holder, if it can be one.
+pub fn new_user_name(written: &str) -> Result<String, PolicyError> {
+    let name = user_name(written);
+    check_length("user", Some(&name), LONGEST_USER_NAME)?;
+    if name.contains(char::is_control) {
+        return Err(invalid("`user` must not contain a control character"));
+    }
+    Ok(name)
 }
 
 /// The API token that is made of these random bytes.

@@ -12,10 +12,12 @@
 
 mod judge;
 mod limits;
+mod period;
 mod trip;
 
-pub use judge::{Activity, HOUR, Streak, ToolCall, is_storm, judge, longest_streak};
+pub use judge::{Activity, Streak, ToolCall, is_storm, judge, longest_streak};
 pub use limits::{Limits, Override, OverrideError, Settings, TierLimits};
+pub use period::Period;
 pub use trip::{Rule, Trip, Unit};
 
 use crate::{Policy, Tier};
@@ -26,5 +28,10 @@ impl Policy {
         let file = self.file();
         let of_tier = &file.tiers.get(tier).circuit_breaker;
         Limits::new(&file.circuit_breaker, tier, of_tier).tightened(own)
+    }
+
+    /// As [`judge`], unless this policy turns the breaker off.
+    pub fn judge_agent(&self, limits: &Limits, activity: &Activity) -> Option<Trip> {
+        judge(limits, activity).filter(|_| self.file().circuit_breaker.enabled)
     }
 }

@@ -54,6 +54,7 @@ mod error;
 mod json;
 mod money;
 mod named;
+mod request;
 mod setting;
 mod tier;
 

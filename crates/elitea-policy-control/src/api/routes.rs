@@ -5,10 +5,10 @@ use axum::extract::Query;
 use axum::http::Method;
 use elitea_policy::access::{Permission, Principal};
 use elitea_policy::audit::Entry;
+use elitea_policy::ledger::Approval;
+use elitea_policy::supervision::{Routine, RunRecord};
 use elitea_policy::suspension::Suspension;
-use elitea_policy_store::{
-    Approval, LedgerRow, PolicyRevision, PreambleRevision, Routine, Run, User,
-};
+use elitea_policy_store::{LedgerRow, PolicyRevision, PreambleRevision, User};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,7 @@ lists! {
     PolicyRevisions { revisions: PolicyRevision }
     PreambleRevisions { revisions: PreambleRevision }
     Routines { routines: Routine }
-    Runs { runs: Run }
+    Runs { runs: RunRecord }
     Suspensions { suspensions: Suspension }
     Users { users: User }
 }

@@ -7,7 +7,7 @@ use elitea_policy::suspension::{Request, Scope, Source};
 use serde::Deserialize;
 
 use super::kill_switch::{self, SuspensionCard};
-use super::page::{Frame, Listing, Projects, Shown, Tab, go_to, last_of_full, render};
+use super::page::{Frame, Listing, People, Projects, Shown, Tab, go_to, last_of_full, render};
 use super::session::{Session, Submitted};
 use crate::{AgentStatus, Page, Stop};
 
@@ -52,7 +52,8 @@ pub(super) async fn show(session: Session, Query(listing): Query<Listing>) -> Sh
         };
         agents = session.control.agents(&session.user, project, page).await?;
         if may_suspend {
-            suspensions = kill_switch::active(&session, Some(project)).await?;
+            let people = People::known_to(&session).await?;
+            suspensions = kill_switch::active(&session, &people, Some(project)).await?;
         }
     }
     render(&Agents {

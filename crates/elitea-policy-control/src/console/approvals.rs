@@ -7,15 +7,15 @@ use axum::extract::Query;
 use axum::response::IntoResponse;
 use elitea_policy::access::Permission;
 use elitea_policy::arguments::Arguments;
-use elitea_policy::ledger::Action;
-use elitea_policy_store::{Approval, ApprovalFilter};
+use elitea_policy::ledger::{Action, Approval, Decision};
+use elitea_policy_store::ApprovalFilter;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::page::{Frame, Listing, Shown, Tab, go_to, last_of_full, render};
 use super::session::{Session, Submitted};
 use super::words;
-use crate::{Decision, Error, Result, Wait};
+use crate::{Error, Result, Wait};
 
 const DECISIONS_SHOWN: usize = 20;
 

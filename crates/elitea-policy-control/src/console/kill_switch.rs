@@ -39,7 +39,7 @@ pub(super) struct SuspensionCard {
 }
 
 impl SuspensionCard {
-    pub(super) fn new(it: Suspension, session: &Session, people: &People) -> Self {
+    fn new(it: Suspension, session: &Session, people: &People) -> Self {
         let target = &it.target;
         let project = target.project_id.unwrap_or_default();
         let key = target.scope_key().unwrap_or_default();
@@ -118,9 +118,9 @@ impl SuspendForm {
 /// Every active suspension that the person can see, however many pages they fill.
 pub(super) async fn active(
     session: &Session,
+    people: &People,
     project_id: Option<u32>,
 ) -> Result<Vec<SuspensionCard>> {
-    let people = People::known_to(session).await?;
     let mut filter = SuspensionFilter {
         active: Some(true),
         project_id,
@@ -132,7 +132,7 @@ pub(super) async fn active(
         filter.before = last_of_full(&page).map(|last| last.id);
         all.extend(
             page.into_iter()
-                .map(|one| SuspensionCard::new(one, session, &people)),
+                .map(|one| SuspensionCard::new(one, session, people)),
         );
         if filter.before.is_none() {
             return Ok(all);
@@ -157,7 +157,7 @@ async fn page(session: &Session, before: Option<u32>, form: SuspendForm) -> Resu
     let own_project = session.user.project_id;
     Ok(KillSwitch {
         frame: Frame::new(session, Tab::KILL_SWITCH),
-        active: active(session, None).await?,
+        active: active(session, &people, None).await?,
         older,
         history: history
             .into_iter()

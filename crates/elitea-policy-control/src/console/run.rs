@@ -5,8 +5,8 @@ use axum::extract::{Path, Query};
 use elitea_policy::access::Permission;
 use elitea_policy::caps::Cap;
 use elitea_policy::run::{RecordStatus, StepRecord};
-use elitea_policy::supervision::RunState;
-use elitea_policy_store::{CapOverride, LedgerRow, Run};
+use elitea_policy::supervision::{CapOverride, RunRecord, RunState};
+use elitea_policy_store::LedgerRow;
 use serde_json::Value;
 
 use super::page::{Frame, People, Shown, Tab, go_to, last_of_full, render};
@@ -18,7 +18,7 @@ use crate::{OverrideRequest, StepCursor, StepPage};
 #[template(path = "run.html")]
 struct RunPage {
     frame: Frame,
-    run: Run,
+    run: RunRecord,
     gauges: [Gauge; 5],
     page: StepPage,
     later: Option<u64>,
@@ -152,6 +152,6 @@ pub(super) async fn override_cap(
     back_to(&run)
 }
 
-fn back_to(run: &Run) -> Shown {
+fn back_to(run: &RunRecord) -> Shown {
     go_to(&format!("/console/runs/{}/{}", run.project_id, run.run_id))
 }

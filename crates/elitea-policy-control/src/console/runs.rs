@@ -2,7 +2,8 @@
 
 use askama::Template;
 use axum::extract::Query;
-use elitea_policy_store::{Run, RunFilter};
+use elitea_policy::supervision::RunRecord;
+use elitea_policy_store::RunFilter;
 use serde::Deserialize;
 
 use super::page::{Frame, Projects, Shown, Tab, last_of_full, render};
@@ -15,8 +16,8 @@ struct Runs {
     frame: Frame,
     projects: Projects,
     agent: Option<u32>,
-    runs: Vec<Run>,
-    older: Option<Run>,
+    runs: Vec<RunRecord>,
+    older: Option<RunRecord>,
 }
 
 #[derive(Deserialize)]

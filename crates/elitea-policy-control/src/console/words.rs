@@ -3,8 +3,7 @@
 use std::fmt::Display;
 
 use elitea_policy::Timestamp;
-use elitea_policy::supervision::RunState;
-use elitea_policy_store::Run;
+use elitea_policy::supervision::{RunRecord, RunState};
 
 pub(super) fn time(at: &Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
@@ -42,7 +41,7 @@ pub(super) fn visible(text: &str) -> String {
 }
 
 /// The style of a run's badge.
-pub(super) fn tone(run: &Run) -> &'static str {
+pub(super) fn tone(run: &RunRecord) -> &'static str {
     match run.state {
         RunState::Running => "busy",
         RunState::Succeeded => "good",
@@ -52,7 +51,7 @@ pub(super) fn tone(run: &Run) -> &'static str {
 }
 
 /// Why a run ended, if not by finishing.
-pub(super) fn ending(run: &Run) -> String {
+pub(super) fn ending(run: &RunRecord) -> String {
     match (run.cap, &run.end_reason) {
         (Some(cap), _) => format!("reached {cap}"),
         (None, reason) => reason.as_ref().map(spaced).unwrap_or_default(),

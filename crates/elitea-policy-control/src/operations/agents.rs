@@ -1,30 +1,17 @@
 //! The agent registry, and the projects and users that the service knows.
 
-use elitea_policy::Tier;
-use elitea_policy::access::{Permission, Principal};
-use elitea_policy::audit::{Actor, Draft, Kind};
-use elitea_policy::breaker::{Limits, Override};
+use elitea_policy::access::{Permission, Principal, check_id};
+use elitea_policy::audit::Actor;
+use elitea_policy::breaker::Limits;
+use elitea_policy::supervision::{Agent, AgentChange};
 use elitea_policy::suspension::{self, Source, Suspension, Work};
-use elitea_policy_store::{Agent, User};
+use elitea_policy_store::User;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{LONGEST_ID, Page};
-use crate::control::{authorize, check_id, check_length};
+use super::Page;
+use crate::control::authorize;
 use crate::{Control, Result};
-
-/// A change to an agent's record. What is left out stays as it is.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AgentChange {
-    /// What people call it.
-    pub name: Option<String>,
-    /// The lowest tier that its runs can have.
-    #[serde(alias = "risk_tier")]
-    pub tier: Option<Tier>,
-    /// Limits that are tighter than its tier's. `{}` clears them.
-    pub circuit_breaker: Option<Override>,
-}
 
 /// An agent's record, and what follows from it now.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -91,45 +78,12 @@ impl Control {
         change: AgentChange,
     ) -> Result<AgentStatus> {
         authorize(caller, Permission::EditProject, project_id)?;
-        check_id("agent_id", Some(agent_id))?;
-        check_length("name", change.name.as_deref(), LONGEST_ID)?;
         let mut writer = self.write_alone().await?;
-        let old = writer.agent_or_unrated(project_id, agent_id).await?;
-        let new = Agent {
-            name: change.name.or(old.name),
-            tier: change.tier.unwrap_or(old.tier),
-            circuit_breaker: change.circuit_breaker.unwrap_or(old.circuit_breaker),
-            ..old
-        };
-        if let Some(own) = &change.circuit_breaker {
-            self.policy()
-                .breaker_limits(new.tier, &Override::default())
-                .check_override(own)?;
+        let mut agent = writer.agent_or_unrated(project_id, agent_id).await?;
+        for event in agent.change(change, &self.policy(), Actor::User(caller.user_id))? {
+            writer.audit(event);
         }
-        writer.put_agent(&new).await?;
-        let event = |action| {
-            Draft::new(
-                Kind::Lifecycle,
-                action,
-                project_id,
-                Actor::User(caller.user_id),
-            )
-            .about("agent", agent_id)
-        };
-        if new.tier != old.tier {
-            let changed = event("agent.registry.tier_changed");
-            writer.audit(changed.reason("from", old.tier).reason("to", new.tier));
-        }
-        if new.circuit_breaker != old.circuit_breaker {
-            let own = new.circuit_breaker;
-            let changed = event("agent.registry.breaker_override_changed")
-                .reason_if("error_rate_percent", own.error_rate_percent)
-                .reason_if("error_rate_window_runs", own.error_rate_window_runs)
-                .reason_if("tool_failure_streak", own.tool_failure_streak)
-                .reason_if("spend_per_hour_usd", own.spend_per_hour_usd)
-                .reason_if("runs_per_hour", own.runs_per_hour);
-            writer.audit(changed);
-        }
+        writer.put_agent(&agent).await?;
         writer.commit().await?;
         self.agent(caller, project_id, agent_id).await
     }

@@ -2,53 +2,23 @@
 
 use std::time::Duration;
 
-use elitea_policy::SignedDuration;
 use elitea_policy::access::{Permission, Principal};
 use elitea_policy::audit::Actor;
-use elitea_policy::ledger::{Action, LedgerError, Outcome};
-use elitea_policy::supervision::Ending;
+use elitea_policy::ledger::{Approval, Claim, Decision, LedgerError, Outcome};
+use elitea_policy::supervision::{Ending, RunRecord};
 use elitea_policy::suspension::Work;
-use elitea_policy_store::{Approval, ApprovalFilter, LedgerRow, Reader, Run, Writer};
+use elitea_policy_store::{ApprovalFilter, LedgerRow, Reader, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
-use super::pauses::check_digest;
-use super::runs::require_running;
 use super::{end_run, lock_run};
-use crate::control::{after, authorize, check_length};
+use crate::control::authorize;
 use crate::{Control, Error, Result};
 
 const LONGEST_WAIT_SECONDS: u64 = 60;
 /// How soon a waiter sees a decision of which no message reached this replica.
 const POLL: Duration = Duration::from_secs(1);
-/// How long the worker of a saved run has to come back after the decision.
-const TIME_TO_RETURN: SignedDuration = SignedDuration::from_hours(7 * 24);
-const LONGEST_TEXT: usize = 64 << 10;
-
-/// A person's answer to a pause.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Decision {
-    /// One of the actions that the pause's kind offers.
-    pub action: Action,
-    /// For an edit of a tool call: a JSON merge patch to its unmasked arguments.
-    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
-    pub patch: Option<Box<RawValue>>,
-    /// A comment for the model, the answer to a question, or a review node's edit.
-    pub text: Option<String>,
-}
-
-/// A worker is about to use an approval.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Claim {
-    /// The digest that the run paused on.
-    pub argument_digest: Option<String>,
-    /// The digest after an edit.
-    pub edited_digest: Option<String>,
-}
 
 /// How long to wait for a decision.
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -117,34 +87,25 @@ impl Control {
         decision: Decision,
     ) -> Result<Approval> {
         authorize(caller, Permission::DecideApprovals, project_id)?;
-        let text = decision.text.filter(|text| !text.is_empty());
-        check_length("text", text.as_deref(), LONGEST_TEXT)?;
         let mut writer = self.write().await?;
         let mut run = lock_run(&mut writer, project_id, run_id).await?;
         let mut pause = find_pause(&mut writer, project_id, run_id, pause_id).await?;
-        if pause.standing().is_overdue(writer.now()) {
+        if pause.is_overdue(writer.now()) {
             close_unanswered(&mut writer, &mut run, &mut pause, Outcome::TimedOut).await?;
             writer.commit().await?;
-            return Err(refuse(
-                LedgerError::AlreadyDecided(Outcome::TimedOut),
-                &pause,
-            ));
+            self.bus.announce_decision(run_id).await;
+            let late = Error::from(LedgerError::AlreadyDecided(Outcome::TimedOut));
+            return Err(late.with("approval", &pause));
         }
-        let patch = decision.patch.as_deref().map(RawValue::get);
-        let verdict = pause.standing().decide(decision.action, patch);
-        let outcome = verdict.map_err(|refusal| refuse(refusal, &pause))?;
-        (pause.action, pause.patch, pause.text) = (Some(decision.action), decision.patch, text);
-        pause.decided_by_name = Some(caller.user.clone());
-        close_pause(
-            &mut writer,
-            &run,
-            &mut pause,
-            outcome,
-            Actor::User(caller.user_id),
-            None,
-        )
-        .await?;
-        let return_by = after(writer.now(), TIME_TO_RETURN);
+        let outcome = match pause.decide(decision, &caller.user) {
+            Err(late) if pause.outcome.is_some() => {
+                return Err(Error::from(late).with("approval", &pause));
+            }
+            verdict => verdict?,
+        };
+        let actor = Actor::User(caller.user_id);
+        close_pause(&mut writer, &run, &mut pause, outcome, actor, None).await?;
+        let return_by = RunRecord::lease_after_decision(writer.now());
         writer.lease_unless_paused(run_id, return_by).await?;
         writer.commit().await?;
         self.bus.announce_decision(run_id).await;
@@ -162,15 +123,10 @@ impl Control {
         claim: Claim,
     ) -> Result<Approval> {
         authorize(caller, Permission::ExecuteRuns, project_id)?;
-        let (paused, edited) = (
-            claim.argument_digest.as_deref(),
-            claim.edited_digest.as_deref(),
-        );
-        check_digest("edited_digest", edited)?;
         let mut writer = self.write().await?;
         let mut run = lock_run(&mut writer, project_id, run_id).await?;
         let mut pause = find_pause(&mut writer, project_id, run_id, pause_id).await?;
-        pause.standing().claim(paused, edited)?;
+        pause.claim(claim, writer.now())?;
         self.settle(&mut writer, &mut run, None).await?;
         if run.ended_at.is_none() {
             // A toolkit suspension cancels only the runs that declared the type.
@@ -180,24 +136,13 @@ impl Control {
             };
             let suspensions = writer.suspensions_near(project_id, None).await?;
             self.policy().admit_work(&suspensions, &call)?;
-            pause.claimed_at = Some(writer.now());
-            pause.claimed_digest = edited.or(paused).map(str::to_owned);
             writer.update_approval(&pause).await?;
-            writer.audit(
-                pause
-                    .evidence(&run)
-                    .claim_event(Actor::User(caller.user_id), edited.or(paused)),
-            );
+            let (worker, digest) = (Actor::User(caller.user_id), pause.claimed_digest.as_deref());
+            writer.audit(pause.evidence(&run).claim_event(worker, digest));
         }
         writer.commit().await?;
-        require_running(&run).map(|()| pause)
-    }
-}
-
-fn refuse(refusal: LedgerError, pause: &Approval) -> Error {
-    match refusal {
-        LedgerError::AlreadyDecided(_) => Error::from(refusal).with("approval", pause),
-        _ => refusal.into(),
+        run.require_running().map_err(Error::conflict)?;
+        Ok(pause)
     }
 }
 
@@ -216,15 +161,13 @@ pub(crate) async fn find_pause(
 /// Saves the decision on a locked run's pause, with its ledger row and audit event.
 pub(super) async fn close_pause(
     writer: &mut Writer,
-    run: &Run,
+    run: &RunRecord,
     pause: &mut Approval,
     outcome: Outcome,
     actor: Actor,
     reason: Option<&str>,
 ) -> Result<()> {
-    pause.outcome = Some(outcome);
-    pause.decided_by = actor.user_id();
-    pause.decided_at = Some(writer.now());
+    pause.close(outcome, actor, writer.now());
     writer.update_approval(pause).await?;
     Ok(writer
         .add_to_ledger(pause.evidence(run), outcome, actor, pause.action, reason)
@@ -234,19 +177,12 @@ pub(super) async fn close_pause(
 /// Closes a pause that no person answered, and ends its run if the outcome does.
 pub(crate) async fn close_unanswered(
     writer: &mut Writer,
-    run: &mut Run,
+    run: &mut RunRecord,
     pause: &mut Approval,
     outcome: Outcome,
 ) -> Result<()> {
-    close_pause(
-        writer,
-        run,
-        pause,
-        outcome,
-        Actor::Platform,
-        outcome.unattended_reason(),
-    )
-    .await?;
+    let reason = outcome.unattended_reason();
+    close_pause(writer, run, pause, outcome, Actor::Platform, reason).await?;
     match Ending::after(outcome) {
         Some(ending) => end_run(writer, run, ending, Actor::Platform).await,
         None => Ok(()),

@@ -2,7 +2,7 @@
 
 use elitea_policy::access::{Permission, Principal};
 use elitea_policy::breaker::ToolCall;
-use elitea_policy::run::{ChainBreak, RecordKind, RecordStatus, StepRecord};
+use elitea_policy::run::{ChainBreak, StepRecord};
 use elitea_policy_store::{GatewayRequest, GuardrailVerdict, Reader, Step, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -128,16 +128,11 @@ async fn require_stored(reader: &mut Reader, run_id: &str, record: &StepRecord) 
 }
 
 fn encode(run_id: &str, record: &StepRecord) -> Step {
-    let ran = matches!(record.status, RecordStatus::Ok | RecordStatus::Failed);
     Step {
         run_id: run_id.to_owned(),
         seq: record.seq,
         record: serde_json::json!(record).to_string(),
-        tool_call: (record.kind == RecordKind::Tool && ran).then(|| ToolCall {
-            toolkit: record.toolkit.clone().unwrap_or_default(),
-            tool: record.name.clone(),
-            failed: record.status == RecordStatus::Failed,
-        }),
+        tool_call: ToolCall::of(record),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The kill switch.
 
-use elitea_policy::access::{Permission, Principal};
+use elitea_policy::access::{Permission, Principal, check_id};
 use elitea_policy::audit::Actor;
 use elitea_policy::ledger::Outcome;
 use elitea_policy::supervision::Ending;
@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::runs::close_pauses;
-use crate::control::{authorize, check_id};
+use crate::control::authorize;
 use crate::{Control, Error, Result};
 
 /// A request to resume.
@@ -115,17 +115,7 @@ pub(crate) async fn lift(
     actor_id: u32,
     reason: Option<&str>,
 ) -> Result<()> {
-    let by_and_at = (Some(actor_id), Some(writer.now()));
-    match step {
-        ResumeStep::Approve => {
-            (suspension.resume_approved_by, suspension.resume_approved_at) = by_and_at
-        }
-        ResumeStep::Resume => (suspension.resumed_by, suspension.resumed_at) = by_and_at,
-    }
-    suspension.active = suspension.resumed_at.is_none();
-    if let Some(reason) = reason {
-        suspension.resume_reason = Some(reason.to_owned());
-    }
+    suspension.take_step(step, actor_id, reason, writer.now());
     writer.update_suspension(suspension).await?;
     writer.audit(suspension.resume_event(step, actor_id));
     Ok(())

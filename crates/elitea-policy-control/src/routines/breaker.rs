@@ -3,30 +3,18 @@
 
 use std::collections::BTreeMap;
 
-use elitea_policy::breaker::{self, Activity, HOUR, Limits, Trip};
+use elitea_policy::breaker::{self, Activity, Limits, Period, Trip};
 use elitea_policy::suspension::{self, Target, Work};
-use elitea_policy::{Policy, SignedDuration, Tier, Timestamp};
+use elitea_policy::{Policy, Tier, Timestamp};
 use elitea_policy_store::{BreakerWindow, Reader};
 
 use super::BREAKER;
 use super::notifications::notify_trip;
 use super::schedule::lock_routine;
-use crate::control::after;
 use crate::operations::impose;
 use crate::{Control, Result};
 
 const CURSOR: &str = "breaker_cursor";
-/// Time for a run's end, and its last steps, to be committed on any replica.
-const SETTLE: SignedDuration = SignedDuration::from_secs(30);
-/// How far back the very first pass reads.
-const FIRST_PASS: SignedDuration = SignedDuration::from_mins(10);
-
-#[derive(Clone, Copy)]
-struct Period {
-    after: Timestamp,
-    until: Timestamp,
-    now: Timestamp,
-}
 
 struct Candidate {
     tier: Tier,
@@ -47,12 +35,7 @@ impl Control {
         let settings = policy.file().circuit_breaker;
         let mut reader = self.read().await?;
         let cursor: Option<Timestamp> = reader.setting(CURSOR).await?;
-        let from = cursor.unwrap_or(after(now, -FIRST_PASS));
-        let period = Period {
-            after: from,
-            until: after(now, -SETTLE).max(from),
-            now,
-        };
+        let period = Period::since(cursor, now);
         let mut verdicts = Vec::new();
         if settings.enabled {
             for (agent, candidate) in candidates(&mut reader, period).await? {
@@ -87,7 +70,7 @@ impl Control {
             return Ok(false);
         }
         writer.set_setting(CURSOR, &period.until).await?;
-        writer.forget_spend(after(period.now, -HOUR)).await?;
+        writer.forget_spend(period.hour_ago).await?;
         let mut stopped = Vec::new();
         for Verdict {
             project_id,
@@ -127,7 +110,7 @@ async fn candidates(
     reader: &mut Reader,
     period: Period,
 ) -> Result<BTreeMap<(u32, u32), Candidate>> {
-    let spending = reader.agents_with_spend(after(period.now, -HOUR)).await?;
+    let spending = reader.agents_with_spend(period.hour_ago).await?;
     let ending = reader
         .agents_with_ended_runs(period.after, period.until)
         .await?;
@@ -163,7 +146,7 @@ async fn judge_agent(
         until: period.until,
         resumed_at: resumed_at.unwrap_or_default(),
     };
-    let last_hour = since(after(period.now, -HOUR));
+    let last_hour = since(period.hour_ago);
     let mut activity = Activity::default();
     if limits.spend_per_hour_usd != elitea_policy::Money::ZERO {
         activity.spend_last_hour = reader.spend_in(last_hour).await?;
@@ -179,7 +162,7 @@ async fn judge_agent(
         activity.latest_runs_failed = reader.latest_runs_failed(all, window).await?;
         activity.streak = longest_streak(reader, since(period.after), &limits).await?;
     }
-    let trip = breaker::judge(&limits, &activity);
+    let trip = policy.judge_agent(&limits, &activity);
     Ok(trip.map(|trip| Verdict {
         project_id,
         agent_id,

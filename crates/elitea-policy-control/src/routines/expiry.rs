@@ -2,9 +2,8 @@
 
 use axum::http::StatusCode;
 use elitea_policy::audit::Actor;
-use elitea_policy::ledger::Outcome;
-use elitea_policy::supervision::Ending;
-use elitea_policy_store::{Approval, Run};
+use elitea_policy::ledger::{Approval, Outcome};
+use elitea_policy::supervision::RunRecord;
 
 use crate::operations::{close_unanswered, end_run, find_pause, lock_run};
 use crate::{Control, Result};
@@ -37,7 +36,7 @@ impl Control {
         let mut run = lock_run(&mut writer, seen.project_id, &seen.run_id).await?;
         let mut pause =
             find_pause(&mut writer, seen.project_id, &seen.run_id, &seen.pause_id).await?;
-        if pause.standing().is_overdue(writer.now()) {
+        if pause.is_overdue(writer.now()) {
             close_unanswered(&mut writer, &mut run, &mut pause, Outcome::TimedOut).await?;
             writer.commit().await?;
             self.bus.announce_decision(&run.run_id).await;
@@ -52,20 +51,11 @@ impl Control {
         Ok(writer.commit().await?)
     }
 
-    async fn fail_abandoned(&self, seen: &Run) -> Result<()> {
+    async fn fail_abandoned(&self, seen: &RunRecord) -> Result<()> {
         let mut writer = self.write().await?;
         let mut run = lock_run(&mut writer, seen.project_id, &seen.run_id).await?;
-        if run
-            .lease_expires_at
-            .is_some_and(|expiry| expiry <= writer.now())
-        {
-            end_run(
-                &mut writer,
-                &mut run,
-                Ending::failed("lease_expired"),
-                Actor::Platform,
-            )
-            .await?;
+        if let Some(ending) = run.ending_at_lease(writer.now()) {
+            end_run(&mut writer, &mut run, ending, Actor::Platform).await?;
             writer.commit().await?;
             tracing::warn!(
                 run = run.run_id,

@@ -2,20 +2,17 @@
 
 use std::time::Duration;
 
-use elitea_policy::SignedDuration;
+use elitea_policy::ledger::Approval;
+use elitea_policy::supervision::{Notification, RunRecord};
 use elitea_policy::suspension::Suspension;
-use elitea_policy_store::{Approval, Notification, Run, Writer, new_id};
+use elitea_policy_store::{Writer, new_id};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use crate::control::after;
 use crate::{Control, Error, Result};
 
 const AT_ONCE: u32 = 16;
 const TIMEOUT: Duration = Duration::from_secs(5);
-const FIRST_RETRY_SECONDS: i64 = 10;
-const LONGEST_RETRY_SECONDS: i64 = 600;
-const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(72);
 
 /// The receiver of notifications.
 #[derive(Clone)]
@@ -82,19 +79,7 @@ impl Control {
     }
 
     async fn attempt(&self, notification: &Notification) -> Result<()> {
-        let now = self.now();
-        let doubled = FIRST_RETRY_SECONDS << notification.attempts.min(10);
-        let retry_at = after(
-            now,
-            SignedDuration::from_secs(doubled.min(LONGEST_RETRY_SECONDS)),
-        );
-        let is_stale = now >= after(notification.created_at, GIVE_UP_AFTER);
-        if is_stale {
-            tracing::warn!(
-                notification = notification.id,
-                "dropping an undelivered notification"
-            );
-        } else {
+        if let Some(retry_at) = notification.retry_at(self.now()) {
             let mut writer = self.write().await?;
             let is_ours = writer.attempt_notification(notification, retry_at).await?;
             writer.commit().await?;
@@ -110,6 +95,11 @@ impl Control {
                 self.metrics.notification_failures.inc();
                 return Ok(());
             }
+        } else {
+            tracing::warn!(
+                notification = notification.id,
+                "dropping an undelivered notification"
+            );
         }
         let mut writer = self.write().await?;
         writer.remove_notification(&notification.id).await?;
@@ -130,7 +120,11 @@ async fn notify(writer: &mut Writer, kind: &str, text: String, data: Value) -> R
     Ok(writer.add_notification(&notification).await?)
 }
 
-pub(crate) async fn notify_waiting(writer: &mut Writer, run: &Run, pause: &Approval) -> Result<()> {
+pub(crate) async fn notify_waiting(
+    writer: &mut Writer,
+    run: &RunRecord,
+    pause: &Approval,
+) -> Result<()> {
     let text = format!(
         "Run {} of project {} waits for an approval.",
         run.run_id, run.project_id

@@ -2,12 +2,12 @@
 
 use elitea_policy::access::{Permission, Principal};
 use elitea_policy::audit::{Actor, Draft, Kind, PLATFORM_CHAIN};
-use elitea_policy::{SignedDuration, Timestamp};
-use elitea_policy_store::{Reader, Routine, Writer};
+use elitea_policy::supervision::{Routine, RoutineChange};
+use elitea_policy_store::{Reader, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::control::{after, authorize};
+use crate::control::authorize;
 use crate::{Control, Error, Result};
 
 /// The circuit breaker's routine.
@@ -16,19 +16,6 @@ pub const BREAKER: &str = "main.agent_breaker";
 pub const SELF_TEST: &str = "main.kill_switch_selftest";
 
 const MAINTENANCE: &str = "maintenance";
-const LONGEST_PERIOD_SECONDS: u32 = 31 * 24 * 3600;
-/// A routine that has never run waits for its period, but no longer than this.
-const FIRST_RUN_WITHIN: SignedDuration = SignedDuration::from_mins(10);
-
-/// A change to a routine's schedule. What is left out stays as it is.
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RoutineChange {
-    /// Whether it runs.
-    pub enabled: Option<bool>,
-    /// How often, from a second to 31 days.
-    pub every_seconds: Option<u32>,
-}
 
 /// Maintenance mode. While it is on, the breaker and the self-test do not run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,18 +40,9 @@ impl Control {
         change: RoutineChange,
     ) -> Result<Routine> {
         authorize(caller, Permission::Governance, None)?;
-        if change
-            .every_seconds
-            .is_some_and(|seconds| !(1..=LONGEST_PERIOD_SECONDS).contains(&seconds))
-        {
-            return Err(Error::invalid(format!(
-                "`every_seconds` must be from 1 to {LONGEST_PERIOD_SECONDS}"
-            )));
-        }
         let mut writer = self.write().await?;
         let mut routine = lock_routine(&mut writer, name).await?;
-        routine.enabled = change.enabled.unwrap_or(routine.enabled);
-        routine.every_seconds = change.every_seconds.unwrap_or(routine.every_seconds);
+        routine.change(change)?;
         writer.update_routine(&routine).await?;
         let event = changed("routine", routine.enabled, caller).about("routine", name);
         writer.audit(event.reason("every_seconds", routine.every_seconds));
@@ -114,21 +92,12 @@ impl Control {
         drop(reader);
         for routine in &routines {
             self.publish_success(routine);
-            let is_due =
-                |routine: &Routine| routine.enabled && self.next_start(routine) <= self.now();
+            let is_due = |routine: &Routine| routine.is_due(self.started_at, self.now());
             if !paused && is_due(routine) && self.start_routine(&routine.name, is_due).await? {
                 let _ = self.perform(&routine.name).await;
             }
         }
         Ok(())
-    }
-
-    fn next_start(&self, routine: &Routine) -> Timestamp {
-        let period = SignedDuration::from_secs(routine.every_seconds.into());
-        match routine.last_started_at {
-            Some(last) => after(last, period),
-            None => after(self.started_at, period.min(FIRST_RUN_WITHIN)),
-        }
     }
 
     async fn start_routine(&self, name: &str, is_due: impl Fn(&Routine) -> bool) -> Result<bool> {

@@ -1,17 +1,16 @@
 //! The kill switch's self-test: it stops and resumes an agent that does not exist.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use elitea_policy::audit::{Actor, Draft, Kind, PLATFORM_CHAIN};
 use elitea_policy::scope::MAX_ID;
+use elitea_policy::supervision::STOP_TARGET;
 use elitea_policy::suspension::{
     self, PLATFORM_ACTOR, ResumeStep, Source, Suspension, Target, Work,
 };
 
 use crate::operations::{impose, lift};
 use crate::{Control, Error, Result};
-
-const STOP_TARGET: Duration = Duration::from_secs(10);
 
 impl Control {
     pub(super) async fn self_test(&self) -> Result<()> {

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::{Limits, Rule, Settings, Trip};
 use crate::Money;
-
-/// The period of the hourly rules.
-pub const HOUR: SignedDuration = SignedDuration::from_hours(1);
+use crate::run::{RecordKind, RecordStatus, StepRecord};
 
 /// What one agent did. Only runs admitted after its last resume belong here.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +46,18 @@ pub struct ToolCall {
     pub tool: String,
     /// Whether it failed.
     pub failed: bool,
+}
+
+impl ToolCall {
+    /// The call of a step record, if a tool ran.
+    pub fn of(record: &StepRecord) -> Option<Self> {
+        let ran = matches!(record.status, RecordStatus::Ok | RecordStatus::Failed);
+        (record.kind == RecordKind::Tool && ran).then(|| Self {
+            toolkit: record.toolkit.clone().unwrap_or_default(),
+            tool: record.name.clone(),
+            failed: record.status == RecordStatus::Failed,
+        })
+    }
 }
 
 /// The longest streak among a run's calls. Only a success of the same tool ends a streak.

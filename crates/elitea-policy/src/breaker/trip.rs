@@ -97,7 +97,7 @@ impl Trip {
             tier,
             window_runs: None,
             failed_runs: None,
-            window_seconds: (!rule.counts_failures()).then(|| super::HOUR.as_secs()),
+            window_seconds: (!rule.counts_failures()).then(|| super::period::HOUR.as_secs()),
             tool_name: None,
             execution_id: None,
         }

@@ -23,13 +23,6 @@ named_enum! {
     }
 }
 
-impl Origin {
-    /// Whether the run has no person to approve a step.
-    pub fn is_unattended(self) -> bool {
-        self != Self::Manual
-    }
-}
-
 named_enum! {
     /// What an unattended run does at a step that needs approval.
     #[derive(Default)]
@@ -124,7 +117,7 @@ impl Handling {
 
 /// Says what happens to a pause.
 pub fn handle_pause(pause: Circumstances) -> Handling {
-    if !pause.origin.is_unattended() {
+    if pause.origin == Origin::Manual {
         return Handling::Wait;
     }
     match pause.on_approval_required {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ResumeRule, Scope, Source, Suspension, Target};
 use crate::Refusal;
-use crate::access::{Forbidden, Permission, Principal, is_id};
+use crate::access::{Forbidden, Permission, Principal};
+use crate::request::is_id;
 use crate::scope::MAX_ID;
 
 const LONGEST_REASON: usize = 1024;

@@ -1,5 +1,7 @@
 //! Who may end a suspension.
 
+use jiff::Timestamp;
+
 use super::{PLATFORM_ACTOR, Suspension};
 use crate::Refusal;
 use crate::access::{Forbidden, Permission, Principal};
@@ -76,6 +78,25 @@ impl Suspension {
                 Err(ResumeError::SecondPersonRequired)
             }
             _ => Ok(ResumeStep::Resume),
+        }
+    }
+
+    /// Records a permitted step toward the suspension's end.
+    pub fn take_step(
+        &mut self,
+        step: ResumeStep,
+        actor_id: u32,
+        reason: Option<&str>,
+        now: Timestamp,
+    ) {
+        let by_and_at = (Some(actor_id), Some(now));
+        match step {
+            ResumeStep::Approve => (self.resume_approved_by, self.resume_approved_at) = by_and_at,
+            ResumeStep::Resume => (self.resumed_by, self.resumed_at) = by_and_at,
+        }
+        self.active = self.resumed_at.is_none();
+        if let Some(reason) = reason {
+            self.resume_reason = Some(reason.to_owned());
         }
     }
 }

@@ -1,7 +1,8 @@
 use elitea_policy::ledger::{
-    Action, Circumstances, Handling, LedgerError, OnApprovalRequired, Origin, Outcome, PauseKind,
-    Standing, handle_pause,
+    Approval, Circumstances, Handling, OnApprovalRequired, Origin, Outcome, PauseKind, handle_pause,
 };
+use elitea_policy::{Timestamp, sha256_digest};
+use serde_json::{from_str, from_value, json};
 
 #[test]
 fn an_unattended_run_never_approves() {
@@ -58,85 +59,79 @@ fn an_unattended_run_never_approves() {
     );
 }
 
-fn call(outcome: Option<Outcome>) -> Standing {
-    Standing {
-        is_tool_call: true,
-        argument_digest: Some("a".into()),
+fn call(outcome: Option<Outcome>) -> Approval {
+    Approval {
+        tool: Some("send_message".into()),
+        argument_digest: Some(sha256_digest("a")),
         outcome,
-        ..Standing::default()
+        ..Approval::default()
     }
 }
 
 #[test]
 fn a_decision_must_be_offered_and_usable() {
-    let open = call(None);
+    let decide = |mut pause: Approval, fields: &str| {
+        let verdict = pause.decide(from_str(&format!("{{{fields}}}")).unwrap(), "ada");
+        verdict.map_or_else(
+            |error| error.code().to_owned(),
+            |outcome| outcome.to_string(),
+        )
+    };
+    let edit = r#""action": "edit", "patch": {"to": null}"#;
+    assert_eq!(decide(call(None), edit), "edited");
     assert_eq!(
-        open.decide(Action::BlockWithComment, None),
-        Ok(Outcome::Rejected)
+        decide(call(None), r#""action": "block_with_comment""#),
+        "rejected"
     );
-    assert_eq!(
-        open.decide(Action::Edit, Some(r#"{"to": null}"#)),
-        Ok(Outcome::Edited)
-    );
-    for patch in [
-        None,
-        Some("[]"),
-        Some(r#"{"a":1,"a":2}"#),
-        Some(r#"{"key":"[REDACTED:jwt]"}"#),
+    for fields in [
+        r#""action": "edit""#,
+        r#""action": "edit", "patch": []"#,
+        r#""action": "edit", "patch": {"a": 1, "a": 2}"#,
+        r#""action": "edit", "patch": {"key": "[REDACTED:jwt]"}"#,
+        r#""action": "approve", "patch": {}"#,
     ] {
-        assert!(
-            matches!(
-                open.decide(Action::Edit, patch),
-                Err(LedgerError::BadEdit(_))
-            ),
-            "{patch:?}"
+        assert_eq!(
+            decide(call(None), fields),
+            "approval_edit_invalid",
+            "{fields}"
         );
     }
-    assert!(matches!(
-        open.decide(Action::Approve, Some("{}")),
-        Err(LedgerError::BadEdit(_))
-    ));
-    let node = Standing {
+    let node = Approval {
         kind: PauseKind::PipelineTool,
-        ..open
+        ..call(None)
     };
-    assert!(matches!(
-        node.decide(Action::Edit, Some("{}")),
-        Err(LedgerError::NotOffered(..))
-    ));
-    let late = call(Some(Outcome::TimedOut)).decide(Action::Approve, None);
-    assert_eq!(late, Err(LedgerError::AlreadyDecided(Outcome::TimedOut)));
+    assert_eq!(decide(node, edit), "approval_action_not_offered");
+    let timed_out = call(Some(Outcome::TimedOut));
+    assert_eq!(decide(timed_out, edit), "approval_already_decided");
 }
 
 #[test]
 fn only_an_unused_approval_of_the_same_arguments_can_be_claimed() {
-    for &outcome in Outcome::ALL.iter().filter(|outcome| !outcome.allows()) {
-        assert_eq!(
-            call(Some(outcome)).claim(Some("a"), None),
-            Err(LedgerError::NotApproved)
-        );
-    }
-    assert_eq!(
-        call(None).claim(Some("a"), None),
-        Err(LedgerError::NotApproved)
-    );
-    let (approved, edited) = (call(Some(Outcome::Approved)), call(Some(Outcome::Edited)));
-    assert_eq!(approved.claim(Some("a"), None), Ok(()));
-    assert_eq!(edited.claim(Some("a"), Some("b")), Ok(()));
-    for mismatch in [
-        approved.claim(Some("b"), None),
-        approved.claim(None, None),
-        approved.claim(Some("a"), Some("b")),
-        edited.claim(Some("a"), None),
-    ] {
-        assert_eq!(mismatch, Err(LedgerError::DigestMismatch));
-    }
-    let used = Standing {
-        claimed: true,
-        ..approved
+    let refusal = |pause: &mut Approval, paused: Option<&str>, edited: Option<&str>| {
+        let [paused, edited] = [paused, edited].map(|arguments| arguments.map(sha256_digest));
+        let claim = from_value(json!({"argument_digest": paused, "edited_digest": edited}));
+        let error = pause.claim(claim.unwrap(), Timestamp::UNIX_EPOCH).err();
+        error
+            .map(|error| error.code().to_owned())
+            .unwrap_or_default()
     };
-    assert_eq!(
-        used.claim(Some("a"), None),
-        Err(LedgerError::AlreadyClaimed)
-    );
+    let (a, b) = (Some("a"), Some("b"));
+    let refusing = Outcome::ALL.iter().filter(|outcome| !outcome.allows());
+    for outcome in refusing.copied().map(Some).chain([None]) {
+        assert_eq!(refusal(&mut call(outcome), a, None), "approval_not_granted");
+    }
+    let [mut approved, mut edited] = [Outcome::Approved, Outcome::Edited].map(Some).map(call);
+    for mismatch in [
+        refusal(&mut approved, b, None),
+        refusal(&mut approved, None, None),
+        refusal(&mut approved, a, b),
+        refusal(&mut edited, a, None),
+    ] {
+        assert_eq!(mismatch, "approval_digest_mismatch");
+    }
+    for expected in ["", "approval_already_claimed"] {
+        assert_eq!(refusal(&mut approved, a, None), expected);
+        assert_eq!(refusal(&mut edited, a, b), expected);
+    }
+    assert_eq!(edited.claimed_digest, b.map(sha256_digest));
 }

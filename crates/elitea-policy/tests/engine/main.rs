@@ -28,6 +28,7 @@ mod run;
 mod scenario;
 mod schema;
 mod splice;
+mod supervision;
 mod support;
 mod suspension;
 mod throttle;
