@@ -3,8 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use clap::Args;
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Arg, Args};
 use elitea_policy::access::RunTokenKey;
 use elitea_policy::{Policy, document};
 use elitea_policy_gateway::ProviderConfig;
@@ -14,32 +14,32 @@ use serde::Deserialize;
 const DEFAULT_DATABASE: &str = "elitea-policy.db";
 const DEFAULT_PORT: u16 = 8080;
 
-/// The flags of `serve`, which are also the keys of the file.
+/// The flags that only `serve` takes. A file that both commands share may still hold them.
+const OF_SERVE: [&str; 5] = [
+    "database",
+    "metrics_listen",
+    "webhook",
+    "webhook_token",
+    "run_token_key",
+];
+
+/// The flags of `serve` and `gateway`, which are also the keys of the file.
 #[derive(Default, Args, Deserialize)]
+#[command(mut_args = |flag| flag.hide_env_values(true))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    /// A YAML file with any of these settings
+    /// A YAML file with any of these settings, and with providers and tokens under `gateway`
     #[arg(long, env = "ELITEA_POLICY_CONFIG", value_name = "FILE")]
     #[serde(skip)]
     config: Option<PathBuf>,
-    /// A policy file, imported unless this database has ever had it
+    /// The policy file. `serve` imports it unless its database has ever had it
     #[arg(long, env = "ELITEA_POLICY_FILE", value_name = "FILE")]
     policy: Option<PathBuf>,
     /// postgres://..., sqlite:PATH or a path [default: elitea-policy.db]
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_DATABASE",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
+    #[arg(long, env = "ELITEA_POLICY_DATABASE", value_name = "URL")]
     database: Option<String>,
-    /// NATS servers, separated by commas, through which replicas hear of changes at once
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_NATS",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
+    /// NATS servers, separated by commas, through which replicas hear of changes and share rate counters
+    #[arg(long, env = "ELITEA_POLICY_NATS", value_name = "URL")]
     pub(crate) nats: Option<String>,
     /// A NATS credentials file
     #[arg(long, env = "ELITEA_POLICY_NATS_CREDENTIALS", value_name = "FILE")]
@@ -51,28 +51,13 @@ pub(crate) struct Config {
     #[arg(long, env = "ELITEA_POLICY_METRICS_LISTEN", value_name = "ADDR")]
     pub(crate) metrics_listen: Option<SocketAddr>,
     /// Where to send notifications of waiting approvals and breaker trips
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_WEBHOOK",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
+    #[arg(long, env = "ELITEA_POLICY_WEBHOOK", value_name = "URL")]
     pub(crate) webhook: Option<String>,
     /// A bearer token for the webhook
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_WEBHOOK_TOKEN",
-        hide_env_values = true,
-        value_name = "TOKEN"
-    )]
+    #[arg(long, env = "ELITEA_POLICY_WEBHOOK_TOKEN", value_name = "TOKEN")]
     pub(crate) webhook_token: Option<String>,
     /// At least 32 bytes that sign run tokens [default: a key kept in the database]
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_RUN_TOKEN_KEY",
-        hide_env_values = true,
-        value_name = "KEY"
-    )]
+    #[arg(long, env = "ELITEA_POLICY_RUN_TOKEN_KEY", value_name = "KEY")]
     run_token_key: Option<String>,
     /// A model provider's base, such as `https://api.openai.com/v1`; clients use `http://ADDR/llm/v1`
     #[arg(long, env = "ELITEA_POLICY_UPSTREAM", value_name = "URL")]
@@ -84,69 +69,44 @@ pub(crate) struct Config {
     gateway: elitea_policy_gateway::Config,
 }
 
-/// The flags of `gateway`.
-#[derive(Args)]
-pub(crate) struct GatewayFlags {
-    /// A YAML file with any of these settings, and with providers and tokens under `gateway`
-    #[arg(long, env = "ELITEA_POLICY_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The policy file
-    #[arg(long, env = "ELITEA_POLICY_FILE", value_name = "FILE")]
-    policy: Option<PathBuf>,
-    /// The provider's base, such as `https://api.openai.com/v1`
-    #[arg(long, env = "ELITEA_POLICY_UPSTREAM", value_name = "URL")]
-    upstream: Option<String>,
-    /// The secret that holds the provider's key [default: pass on each caller's own]
-    #[arg(long, env = "ELITEA_POLICY_UPSTREAM_KEY_SECRET", value_name = "NAME")]
-    upstream_key_secret: Option<String>,
-    /// Where to listen; clients use `http://ADDR/llm/v1` [default: 127.0.0.1:8080]
-    #[arg(long, env = "ELITEA_POLICY_LISTEN", value_name = "ADDR")]
-    listen: Option<SocketAddr>,
-    /// NATS servers, separated by commas, through which replicas share their rate counters
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_NATS",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
-    nats: Option<String>,
-    /// A NATS credentials file
-    #[arg(long, env = "ELITEA_POLICY_NATS_CREDENTIALS", value_name = "FILE")]
-    nats_credentials: Option<PathBuf>,
-}
-
-impl From<GatewayFlags> for Config {
-    fn from(flags: GatewayFlags) -> Self {
-        Self {
-            config: flags.config,
-            policy: flags.policy,
-            upstream: flags.upstream,
-            upstream_key_secret: flags.upstream_key_secret,
-            listen: flags.listen,
-            nats: flags.nats,
-            nats_credentials: flags.nats_credentials,
-            ..Self::default()
-        }
-    }
-}
-
 /// The flags of a command that needs only the database.
 #[derive(Args)]
+#[command(mut_args = |flag| flag.hide_env_values(true))]
 pub(crate) struct Storage {
     /// The server's settings file
     #[arg(long, env = "ELITEA_POLICY_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// postgres://..., sqlite:PATH or a path [default: elitea-policy.db]
-    #[arg(
-        long,
-        env = "ELITEA_POLICY_DATABASE",
-        hide_env_values = true,
-        value_name = "URL"
-    )]
+    #[arg(long, env = "ELITEA_POLICY_DATABASE", value_name = "URL")]
     database: Option<String>,
 }
 
+/// Keeps a flag of `serve` out of the help and the environment of `gateway`.
+pub(crate) fn hide_if_of_serve(flag: Arg) -> Arg {
+    if OF_SERVE.contains(&flag.get_id().as_str()) {
+        flag.hide(true).env(None)
+    } else {
+        flag
+    }
+}
+
 impl Config {
+    /// Refuses a flag that `gateway` would ignore.
+    pub(crate) fn require_none_of_serve(&self) -> Result<()> {
+        let texts = [
+            &self.database,
+            &self.webhook,
+            &self.webhook_token,
+            &self.run_token_key,
+        ];
+        ensure!(
+            texts.into_iter().all(Option::is_none) && self.metrics_listen.is_none(),
+            "only `serve` takes --{}",
+            OF_SERVE.join(", --").replace('_', "-")
+        );
+        Ok(())
+    }
+
     /// These settings, with the file's for those that are not given.
     pub(crate) fn with_file(self) -> Result<Self> {
         let Some(path) = &self.config else {

@@ -21,6 +21,7 @@ use crate::{nats, process};
 
 /// The `gateway` command.
 pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
+    flags.require_none_of_serve()?;
     let config = flags.with_file()?;
     process::start_logging();
     let termination = process::termination()?;

@@ -23,9 +23,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the control API and the gateway, on SQLite in the current folder unless told otherwise
-    Serve(Box<config::Config>),
+    Serve(config::Config),
     /// Run the gateway alone, with no database
-    Gateway(config::GatewayFlags),
+    #[command(mut_args = config::hide_if_of_serve)]
+    Gateway(config::Config),
     /// Create, list and revoke API tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -37,8 +38,8 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
-        Command::Serve(flags) => serve::run(*flags).await,
-        Command::Gateway(flags) => gateway::run(flags.into()).await,
+        Command::Serve(flags) => serve::run(flags).await,
+        Command::Gateway(flags) => gateway::run(flags).await,
         Command::Token(command) => token::run(command).await,
         Command::Audit(command) => audit::run(command).await,
     };

@@ -20,6 +20,8 @@ const GRACE: Duration = Duration::from_secs(25);
 pub(crate) fn start_logging() {
     let levels = Targets::new()
         .with_target("elitea_policy", Level::INFO)
+        // It would warn of a malformed line by quoting it, password and all.
+        .with_target("sqlx_postgres::options::pgpass", Level::ERROR)
         .with_default(Level::WARN);
     let logs = tracing_subscriber::fmt()
         .with_writer(stderr)

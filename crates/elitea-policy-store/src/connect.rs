@@ -1,15 +1,13 @@
 //! Opening a database.
 
-use std::fs::OpenOptions;
-use std::path::Path;
 use std::time::Duration;
 
 use elitea_policy::Timestamp;
 use sqlx::any::AnyPoolOptions;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor};
+use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 
-use crate::{Reader, Result, StoreError, Writer};
+use crate::address::{check_postgres, sqlite_url};
+use crate::{Reader, Result, Writer};
 
 const POSTGRES_CONNECTIONS: u32 = 16;
 const SQLITE_READERS: u32 = 4;
@@ -61,6 +59,7 @@ impl Store {
     async fn connect(address: &str, create: bool) -> Result<Self> {
         sqlx::any::install_default_drivers();
         if address.starts_with("postgres://") || address.starts_with("postgresql://") {
+            check_postgres(address)?;
             // A pool would retry, and report only that its time ran out.
             AnyConnection::connect(address).await?.close().await?;
             let pool = pool(POSTGRES_SESSION, POSTGRES_CONNECTIONS, 5).connect_lazy(address)?;
@@ -141,36 +140,4 @@ fn pool(session: &'static str, connections: u32, wait_seconds: u64) -> AnyPoolOp
                 Ok(true)
             })
         })
-}
-
-fn sqlite_url(address: &str, create: bool) -> Result<String> {
-    let path = match address.strip_prefix("sqlite:") {
-        Some(rest) => rest
-            .strip_prefix("//")
-            .unwrap_or(rest)
-            .split('?')
-            .next()
-            .unwrap_or_default(),
-        None => address,
-    };
-    if path.is_empty() || path.contains("://") || path == ":memory:" {
-        let problem = "a database is `postgres://...`, `sqlite:PATH` or the path of a file";
-        return Err(StoreError::Address(problem.to_owned()));
-    }
-    let unusable = |error| StoreError::Address(format!("cannot open `{path}`: {error}"));
-    if !Path::new(path).exists() {
-        let mut file = OpenOptions::new();
-        // The file holds the key that signs run tokens.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-        file.append(true)
-            .create(create)
-            .open(path)
-            .map_err(unusable)?;
-    }
-    let absolute = std::path::absolute(path).map_err(unusable)?;
-    Ok(SqliteConnectOptions::new()
-        .filename(absolute)
-        .to_url_lossy()
-        .into())
 }

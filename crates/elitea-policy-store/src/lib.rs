@@ -6,6 +6,7 @@
 //! - A writer from [`Store::write_alone`] overlaps no other writer, on any replica.
 //! - Writers that [lock](Writer::lock_run) the same run follow one another.
 
+mod address;
 mod agents;
 mod approvals;
 mod audit;

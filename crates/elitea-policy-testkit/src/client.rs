@@ -9,6 +9,23 @@ pub fn in_project(project_id: u32, name: &str, rest: &str) -> String {
     format!("/api/v2/elitea_core/{name}/prompt_lib/{project_id}{rest}")
 }
 
+/// A plain client for loopback, which follows no redirect.
+pub fn http() -> reqwest::Client {
+    // Loopback needs no roots, and loading the system's takes long.
+    static TLS: LazyLock<rustls::ClientConfig> = LazyLock::new(|| {
+        let roots = rustls::RootCertStore::empty();
+        #[expect(deprecated, reason = "no connection of a test uses TLS")]
+        rustls::ClientConfig::builder()
+            .with_root_certificates(roots)
+            .with_no_client_auth()
+    });
+    let http = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .tls_backend_preconfigured(TLS.clone());
+    http.build().expect("an HTTP client")
+}
+
 /// The holder of one token, calling one server.
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -45,19 +62,8 @@ impl Reply {
 impl Client {
     /// A client of the server at `base`, such as `http://127.0.0.1:8080`.
     pub fn new(base: &str, token: &str) -> Self {
-        // Loopback needs no roots, and loading the system's takes long.
-        static TLS: LazyLock<rustls::ClientConfig> = LazyLock::new(|| {
-            let roots = rustls::RootCertStore::empty();
-            #[expect(deprecated, reason = "no connection of a test uses TLS")]
-            rustls::ClientConfig::builder()
-                .with_root_certificates(roots)
-                .with_no_client_auth()
-        });
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .tls_backend_preconfigured(TLS.clone());
         Self {
-            http: http.build().expect("an HTTP client"),
+            http: http(),
             base: base.to_owned(),
             token: token.to_owned(),
         }

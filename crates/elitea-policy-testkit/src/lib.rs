@@ -7,6 +7,7 @@
     reason = "a test that lacks its server must fail"
 )]
 
+mod certificate;
 mod client;
 mod database;
 mod nats;
@@ -15,9 +16,11 @@ mod runs;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Reply, in_project};
+pub use certificate::Certificate;
+pub use client::{Client, Reply, http, in_project};
 pub use database::Database;
 pub use nats::Nats;
 pub use postgres::Postgres;
@@ -46,7 +49,7 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 
 fn program(name: &str) -> PathBuf {
     find_program(name).unwrap_or_else(|| {
-        panic!("`{name}` is not installed: run `cargo xtask test`, or install the Debian packages postgresql and nats-server")
+        panic!("`{name}` is not installed: run `cargo xtask test`, or install the Debian packages postgresql, nats-server and openssl")
     })
 }
 
@@ -56,4 +59,13 @@ fn wait_for(what: &str, mut is_ready: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "{what} did not start");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+fn succeed(command: &mut Command) {
+    let Output { status, stderr, .. } = command.output().expect("the program starts");
+    assert!(
+        status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&stderr)
+    );
 }

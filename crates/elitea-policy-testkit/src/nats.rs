@@ -18,11 +18,18 @@ pub struct Nats {
 impl Nats {
     /// Starts a server and waits until it listens.
     pub fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// Starts a server with these lines in its configuration file.
+    pub fn start_with(settings: &str) -> Self {
         let mut nats = Self {
             port: free_port(),
             process: None,
             folder: TempDir::new().expect("a temporary folder"),
         };
+        let settings = format!("server_name: test\n{settings}\n");
+        std::fs::write(nats.folder.path().join("nats.conf"), settings).expect("our own file");
         nats.restart();
         nats
     }
@@ -45,8 +52,8 @@ impl Nats {
         self.stop();
         let process = Command::new(program("nats-server"))
             .args(["--addr", "127.0.0.1", "--port", &self.port.to_string()])
-            .args(["--jetstream", "--store_dir"])
-            .arg(self.folder.path())
+            .args(["--config", "nats.conf", "--jetstream", "--store_dir", "."])
+            .current_dir(&self.folder)
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn();

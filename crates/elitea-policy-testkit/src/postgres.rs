@@ -2,13 +2,13 @@
 
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
-use crate::{free_port, program};
+use crate::{Certificate, free_port, program, succeed};
 
 /// PostgreSQL refuses to run as root, so under root it runs as `nobody`.
 const NOBODY: u32 = 65534;
@@ -72,12 +72,26 @@ impl Postgres {
     pub fn new_database(&self) -> String {
         static CREATED: AtomicU32 = AtomicU32::new(0);
         let number = CREATED.fetch_add(1, Ordering::Relaxed);
-        let create = format!("CREATE DATABASE postgres_{number}");
-        succeed(
-            self.command("psql")
-                .args(["--no-psqlrc", "--command", &create, &self.url()]),
-        );
+        self.run(&format!("CREATE DATABASE postgres_{number}"));
         format!("{}_{number}", self.url())
+    }
+
+    /// From now on, admits `postgres` only over TLS and with this password.
+    pub fn secure(&self, certificate: &Certificate, password: &str) {
+        for sql in [
+            &format!("ALTER USER postgres PASSWORD '{password}'"),
+            "ALTER SYSTEM SET ssl = on",
+        ] {
+            self.run(sql);
+        }
+        let data = self.folder.path().join("data");
+        for name in ["server.crt", "server.key"] {
+            std::fs::copy(certificate.file(name), data.join(name)).expect("a certificate");
+            chown(data.join(name), self.as_nobody.then_some(NOBODY), None).expect("our own file");
+        }
+        let only_tls = "hostssl all all 127.0.0.1/32 scram-sha-256\n";
+        std::fs::write(data.join("pg_hba.conf"), only_tls).expect("our own file");
+        self.restart();
     }
 
     /// Ends the server as a crash would, with no clean shutdown.
@@ -98,6 +112,13 @@ impl Postgres {
         );
     }
 
+    fn run(&self, sql: &str) {
+        succeed(
+            self.command("psql")
+                .args(["--no-psqlrc", "--command", sql, &self.url()]),
+        );
+    }
+
     fn command(&self, name: &str) -> Command {
         let mut command = Command::new(program(name));
         command
@@ -114,13 +135,4 @@ impl Drop for Postgres {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn succeed(command: &mut Command) {
-    let Output { status, stderr, .. } = command.output().expect("a PostgreSQL program starts");
-    assert!(
-        status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&stderr)
-    );
 }

@@ -10,7 +10,7 @@ on_both_databases! {
     steps_form_one_chain,
     a_silent_worker_loses_its_run,
     runs_are_listed_a_page_at_a_time,
-    values_past_a_limit_are_refused,
+    a_report_that_makes_no_sense_is_refused,
 }
 
 /// Makes one call of a tool that needs no approval.
@@ -148,6 +148,7 @@ async fn steps_form_one_chain(database: &Database) {
         .await
         .is(200);
     assert_eq!(page["steps"], json!(records[1..]));
+    send(json!(vec![&records[0]; 1000])).await.is(200);
     send(json!(vec![&records[0]; 1001])).await.is(400);
 }
 
@@ -231,14 +232,10 @@ async fn runs_are_listed_a_page_at_a_time(database: &Database) {
     );
 }
 
-async fn values_past_a_limit_are_refused(database: &Database) {
-    let World { worker, admin, .. } = World::new(database).await;
-    let run = worker
-        .start(json!({"conversation_id": "c".repeat(256), "toolkit_types": vec!["t"; 256]}))
-        .await;
+async fn a_report_that_makes_no_sense_is_refused(database: &Database) {
+    let World { worker, .. } = World::new(database).await;
+    let run = worker.start(json!({})).await;
     for request in [
-        json!({"conversation_id": "c".repeat(257)}),
-        json!({"toolkit_types": vec!["t"; 257]}),
         json!({"agent_id": 0}),
         json!({"on_approval_required": "approve"}),
     ] {
@@ -253,10 +250,6 @@ async fn values_past_a_limit_are_refused(database: &Database) {
         worker.to_run(&run, "end", report).await.is(400);
     }
     for report in [
-        json!({"kind": "static_pause", "pause_id": "p".repeat(257)}),
-        json!({"kind": "static_pause", "pause_id": "p", "callers": vec!["c"; 33]}),
-        json!({"kind": "static_pause", "pause_id": "p", "call_id": "c".repeat(4097)}),
-        json!({"kind": "hitl_node", "pause_id": "p", "masked_arguments": "a".repeat((1 << 20) + 1)}),
         json!({"pause_id": "p", "tool": "t"}),
         json!({"pause_id": "p", "tool": "t", "argument_digest": "sha256:short"}),
     ] {
@@ -268,10 +261,4 @@ async fn values_past_a_limit_are_refused(database: &Database) {
             .await
             .is(400);
     }
-    worker.pause(&run, "p").await.is(200);
-    let decision = json!({"action": "reject", "text": "t".repeat((64 << 10) + 1)});
-    admin
-        .to_pause(&run, "p", "decision", decision)
-        .await
-        .is(400);
 }

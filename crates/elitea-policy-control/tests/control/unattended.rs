@@ -14,7 +14,7 @@ on_both_databases! {
     a_notification_is_retried_until_the_webhook_takes_it,
 }
 
-async fn waiting_run(world: &World) -> String {
+pub(crate) async fn waiting_run(world: &World) -> String {
     let request =
         json!({"origin": "schedule", "on_approval_required": "notify_and_wait", "owner": "ada"});
     let run = world.worker.start(request).await;

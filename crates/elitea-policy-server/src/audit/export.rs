@@ -169,7 +169,7 @@ impl Contents {
             line.clear();
             let length = file
                 .by_ref()
-                .take(LONGEST_LINE)
+                .take(LONGEST_LINE + 1)
                 .read_until(b'\n', &mut line)? as u64;
             if length == 0 {
                 break;
@@ -178,7 +178,10 @@ impl Contents {
                 .strip_prefix("\u{feff}".as_bytes())
                 .unwrap_or(&line)
                 .trim_ascii();
-            let is_last = !line.ends_with(b"\n") && length < LONGEST_LINE;
+            let is_last = !line.ends_with(b"\n");
+            if is_last && length > LONGEST_LINE {
+                bail!("line {number} is not an exported audit event: it is longer than 1 MiB");
+            }
             match serde_json::from_slice::<Entry>(json).map(Row::from) {
                 Ok(row) => {
                     let chain = contents.chains.entry(row.project_id);

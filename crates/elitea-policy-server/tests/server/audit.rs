@@ -130,6 +130,12 @@ async fn an_export_goes_on_where_it_stopped(database: &Database) {
 
     fs::write(&path, whole.replace("viewer", "editor")).unwrap();
     auditor.expect("verify --export events.jsonl", 3, "it was edited");
+    let (first, rest) = whole.split_once('\n').unwrap();
+    for (excess, code, words) in [(0, 0, "intact"), (1, 1, "longer than 1 MiB")] {
+        let padding = " ".repeat((1 << 20) + excess - first.len());
+        fs::write(&path, format!("{first}{padding}\n{rest}")).unwrap();
+        auditor.expect("verify --export events.jsonl", code, words);
+    }
     fs::write(&path, "").unwrap();
     auditor.expect("verify --export events.jsonl", 1, "the file is empty");
     for other_file in [

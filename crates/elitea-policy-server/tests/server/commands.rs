@@ -4,11 +4,11 @@ use std::fs;
 use std::io::Read;
 use std::process::Command;
 
-use elitea_policy_testkit::{Client, Database, PROJECT, free_port, in_project};
+use elitea_policy_testkit::{Client, Database, Nats, PROJECT, free_port, in_project};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::{PROGRAM, Server, command, finish, token};
+use crate::support::{PROGRAM, Server, command, finish, refused, token};
 
 #[tokio::test]
 async fn a_first_start_needs_nothing_and_says_how_to_get_a_token() {
@@ -97,22 +97,61 @@ fn a_wrong_setting_stops_the_start_and_is_named() {
         ("--config=typo.yaml", "did you mean `database`?"),
         ("--policy=policy.yaml", "policy.yaml: line 2"),
         ("--policy=missing.yaml", "cannot read missing.yaml"),
-        ("--run-token-key=short", "at least 32 bytes"),
+        (
+            &format!("--run-token-key={:31}", "hidden"),
+            "at least 32 bytes",
+        ),
         ("--webhook=nowhere", "http or https"),
         (&unreachable, "cannot use the database"),
     ] {
-        let (code, output) =
-            finish(
+        let output =
+            refused(
                 command()
                     .current_dir(&folder)
                     .args(["serve", "--listen=127.0.0.1:0", flag]),
             );
         assert!(
-            code == 1 && output.contains(words) && !output.contains("hidden"),
+            output.contains(words) && !output.contains("hidden"),
             "{flag}: {output}"
         );
     }
     assert!(!folder.path().join("elitea-policy.db").exists());
+}
+
+#[test]
+fn the_gateway_takes_no_flag_of_the_service_and_no_help_shows_a_secret() {
+    let output = refused(command().args(["gateway", "--database=hidden"]));
+    assert!(output.contains("only `serve` takes --database"), "{output}");
+    let secrets = ["DATABASE", "NATS"].map(|name| (format!("ELITEA_POLICY_{name}"), "hidden"));
+    let output = refused(command().arg("gateway").envs(secrets.clone()));
+    assert!(output.contains("there is no policy"), "{output}");
+    for (words, has_database) in [("gateway", false), ("serve", true), ("token list", true)] {
+        let (_, help) = finish(
+            command()
+                .args(words.split(' '))
+                .arg("--help")
+                .envs(secrets.clone()),
+        );
+        assert!(
+            help.contains("--database") == has_database && !help.contains("hidden"),
+            "{help}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_manual_s_settings_for_replicas_load() {
+    let page = include_str!("../../../../docs/replicas.md");
+    let settings = page.split("```").nth(1).unwrap().trim_start_matches("yaml");
+    let (folder, database, nats) = (TempDir::new().unwrap(), Database::sqlite(), Nats::start());
+    fs::write(folder.path().join("server.yaml"), settings).unwrap();
+    fs::write(folder.path().join("elitea-policy.yaml"), "version: 1").unwrap();
+    // Flags replace every address of the example.
+    let addresses = ["--metrics-listen=127.0.0.1:0", "--nats", &nats.url()];
+    let file = format!("--config={}", folder.path().join("server.yaml").display());
+    let server = Server::start(&database.url, &[&addresses[..], &[&file]].concat());
+    let admin = Client::new(&server.base, &token(&database.url, "ada", "admin", None));
+    assert_eq!(admin.admit(json!({})).await.is(201)["policy_revision"], 1);
 }
 
 #[tokio::test]

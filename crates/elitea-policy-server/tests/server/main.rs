@@ -7,6 +7,7 @@
 
 mod audit;
 mod commands;
+mod credentials;
 mod failures;
 mod races;
 mod support;

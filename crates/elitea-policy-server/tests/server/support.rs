@@ -24,6 +24,26 @@ pub(crate) fn finish(command: &mut Command) -> (i32, String) {
     )
 }
 
+/// What a server wrote that must not have started.
+#[track_caller]
+pub(crate) fn refused(command: &mut Command) -> String {
+    let mut process = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let greeting = BufReader::new(process.stdout.take().unwrap())
+        .lines()
+        .next();
+    if greeting.is_some() {
+        process.kill().unwrap();
+    }
+    let output = process.wait_with_output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{command:?}: {errors}");
+    errors
+}
+
 pub(crate) fn token(database: &str, user: &str, role: &str, project: Option<u32>) -> String {
     let mut create = command();
     create.args([

@@ -7,6 +7,7 @@ use crate::{Result, install};
 const PROGRAMS: &[(&str, &str)] = &[
     ("pg_createcluster", "postgresql"),
     ("nats-server", "nats-server"),
+    ("openssl", "openssl"),
     ("curl", "curl"),
     ("jq", "jq"),
 ];
