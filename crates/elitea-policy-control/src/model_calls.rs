@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use elitea_policy::access::{Permission, Principal, RUN_TOKEN_PREFIX, token_digest};
-use elitea_policy::suspension::Work;
+use elitea_policy::supervision::RunState;
+use elitea_policy::suspension::{Work, suspended_toolkit_types};
 use elitea_policy::{Money, SignedDuration, Timestamp};
 
 use crate::operations::lock_run;
@@ -12,6 +14,8 @@ use crate::{Control, Error, Result};
 
 /// How long a revoked token can still call models.
 const CACHE_LIFETIME: SignedDuration = SignedDuration::from_secs(2);
+/// How often a call in progress looks at this replica's copy of the suspensions.
+const WATCH_EVERY: Duration = Duration::from_millis(250);
 
 /// Who makes a model call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,6 +28,16 @@ pub struct ModelCaller {
     pub agent_id: Option<u32>,
     /// The run, if the call came with a run token.
     pub run_id: Option<String>,
+}
+
+impl ModelCaller {
+    fn work(&self) -> Work {
+        Work {
+            project_id: self.project_id,
+            agent_id: self.agent_id,
+            toolkit_type: None,
+        }
+    }
 }
 
 /// Valid tokens only, by digest, so it cannot outgrow the table of tokens.
@@ -70,19 +84,44 @@ impl Control {
     }
 
     /// Refuses a call that is suspended, or whose run has ended, is past its wall cap or cannot pay
-    /// for `model`. A call outside a run has no caps, and needs no database.
-    pub async fn admit_model_call(&self, caller: &ModelCaller, model: &str) -> Result<()> {
-        self.check_suspensions(&Work {
-            project_id: caller.project_id,
-            agent_id: caller.agent_id,
-            toolkit_type: None,
-        })?;
+    /// for `model`, and else gives what is left under the spend cap, if there is one. A call
+    /// outside a run has no caps, and needs no database.
+    pub async fn admit_model_call(
+        &self,
+        caller: &ModelCaller,
+        model: &str,
+    ) -> Result<Option<Money>> {
+        self.check_suspensions(&caller.work())?;
         let (Some(project_id), Some(run_id)) = (caller.project_id, &caller.run_id) else {
-            return Ok(());
+            return Ok(None);
         };
         let run = self.find_run(project_id, run_id).await?;
         run.admit_model_call(&self.policy(), model, self.now())
             .map_err(Error::conflict)
+    }
+
+    /// Resolves once a suspension covers a call in progress, or has cancelled its run.
+    pub async fn model_call_suspended(&self, caller: &ModelCaller) -> Error {
+        let mut known_types = Vec::new();
+        loop {
+            tokio::time::sleep(WATCH_EVERY).await;
+            if let Err(suspended) = self.check_suspensions(&caller.work()) {
+                return suspended;
+            }
+            // Only the stored run says whether the suspension of a toolkit type has reached it.
+            let types = suspended_toolkit_types(&self.replica.suspensions().unwrap_or_default());
+            if types != known_types
+                && let (Some(project_id), Some(run_id)) = (caller.project_id, &caller.run_id)
+                && let Ok(run) = self.find_run(project_id, run_id).await
+            {
+                match run.require_running() {
+                    Err(ended) if run.state == RunState::Cancelled => {
+                        return Error::conflict(ended);
+                    }
+                    _ => known_types = types,
+                }
+            }
+        }
     }
 
     /// Adds the cost of a call that passed the gateway to its run's total, which the spend cap and

@@ -121,6 +121,31 @@ def test_a_slow_dead_or_nonsensical_classifier_follows_the_fail_mode(guarded, cl
     assert {call.path for call in classifier.requests} == {"/"}
 
 
+def test_a_reused_connection_that_closes_repeats_a_check_but_no_model_call(
+    guarded, classifier, provider
+):
+    def close(_):
+        raise ConnectionAbortedError
+
+    server, classifier.default = guarded(), findings()
+    assert server.post(CHAT, request(CHAT)).status == 200
+    classifier.script.append(close)
+    provider.script.append(close)
+    assert server.post(CHAT, request(CHAT)).code == (502, "upstream_unavailable")
+    assert (len(classifier.requests), len(provider.requests)) == (3, 2)
+
+
+@pytest.mark.parametrize(("extra", "rest"), [(0, " b"), (1, "")])
+def test_an_open_match_past_64_kib_masks_the_rest(guarded, classifier, provider, extra, rest):
+    def find(call):
+        return findings(*({"start": m.start(), "end": m.end()} for m in runs(call.json["content"])))
+
+    runs, classifier.default = re.compile("7+").finditer, find
+    provider.default = Reply.events(stream(CHAT, ["a ", "7" * (65_536 + extra), " b"]))
+    reply = guarded("output").post(CHAT, request(CHAT, stream=True))
+    assert streamed_text(CHAT, reply.events) == "a [REDACTED:x]" + rest
+
+
 def test_a_classifier_that_fails_mid_stream_releases_nothing(guarded, provider):
     provider.default = Reply.events(stream(CHAT, ["unchecked "] * 99))
     reply = guarded("output").post(CHAT, request(CHAT, stream=True))
@@ -202,6 +227,9 @@ def test_llama_guard(guarded, classifier, provider):
         classifier.default = llama_says(said)
         reply = server.post(CHAT, request(CHAT))
         assert reply.status == status and labels.encode() in reply.raw, said
+    classifier.default = llama_says("unsafe\nS10,S")
+    classifier.default["choices"][0]["finish_reason"] = "length"
+    assert server.post(CHAT, request(CHAT)).status == 400, "a code that counts may be cut off"
     call = classifier.requests[0]
     assert (call.headers["authorization"], call.json["temperature"]) == ("Bearer FAKE", 0)
     assert [turn["role"] for turn in call.json["messages"]] == ["user", "assistant"]

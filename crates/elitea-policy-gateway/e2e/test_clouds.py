@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from servers import Reply
 from wire import *
 
 TEXT = "🦊 ann, ann at a.test"
@@ -24,9 +25,10 @@ TEXT = "🦊 ann, ann at a.test"
 def cloud(start, tls_mock, provider):
     """Gives a function from the mock's answers to what the provider then gets, or the status."""
 
-    def cloud(detector, env, **options):
+    def cloud(detector, env, fail_mode="closed", **options):
         detector = {"action": "mask", "endpoint": tls_mock.url} | detector
-        policy = {"guardrails": [entry("input", detector)], "egress_allowlist": ["127.0.0.1"]}
+        guardrail = entry("input", detector, fail_mode=fail_mode)
+        policy = {"guardrails": [guardrail], "egress_allowlist": ["127.0.0.1"]}
         server = start(policy, env=env | tls_mock.trust, **options)
 
         def outcome(*answers, role="user"):
@@ -88,6 +90,16 @@ def test_azure_prompt_shields_read_tool_results_as_documents(cloud, tls_mock):
         {"documents": [TEXT]},
     ]
     assert tls_mock.requests[0].path.startswith("/contentsafety/text:shieldPrompt?")
+
+
+def test_an_open_entry_keeps_what_azure_found_before_or_after_a_failure(cloud):
+    detector = {"action": "block", "categories": {"Hate": 2, "Sexual": 2}, "prompt_shields": True}
+    outcome = cloud(AZURE | detector, {"K": "FAKE"}, "open")
+    calm, attack = ({"userPromptAnalysis": {"attackDetected": found}} for found in (False, True))
+    assert outcome(severities(Hate=4, Sexual=0), Reply(status=429)) == 400
+    assert outcome(severities(Sexual=4), calm) == 400
+    assert outcome(Reply(status=429), attack) == 400
+    assert outcome(severities(Hate=0, Sexual=0), Reply(status=429)) == TEXT
 
 
 ARN = "arn:aws:bedrock:eu-west-1:123456789012:guardrail/abc123"
@@ -222,3 +234,11 @@ def test_workload_identity_asks_only_the_server_that_the_operator_names(cloud, t
     outcome = cloud(detector, {}, config={"google_metadata_url": tls_mock.url})
     assert outcome(GRANT, armor("NO_MATCH_FOUND")) == TEXT
     assert tls_mock.requests[0].headers["metadata-flavor"] == "Google"
+
+
+def test_a_token_that_google_refuses_is_not_used_again(cloud, tls_mock):
+    detector = ARMOR | {"auth_mode": "workload_identity"}
+    outcome = cloud(detector, {}, config={"google_metadata_url": tls_mock.url})
+    assert outcome(GRANT, Reply(status=401)) == 503
+    assert outcome(GRANT | {"access_token": "FAKE-new"}, armor("NO_MATCH_FOUND")) == TEXT
+    assert tls_mock.requests[-1].headers["authorization"] == "Bearer FAKE-new"

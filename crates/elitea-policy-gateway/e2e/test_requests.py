@@ -42,6 +42,10 @@ PLACES = [
         RESPONSES,
         {"input": [{"type": "unheard_of", "id": KEY, "data": KEY, "result": {"deep": [KEY]}}]},
     ),
+    (RESPONSES, {"input": [{"type": "reasoning", "encrypted_content": KEY}]}),
+    (CHAT, user({"input_audio": {"data": KEY}}, {"file": {"file_data": KEY + "\n" + "A" * 999}})),
+    (CHAT, user({"url": f"data:{KEY};base64,QUJD"}, {"url": f"data:image/png;base64,{KEY}"})),
+    (MESSAGES, user({"type": "base64", "data": KEY}, {"signature": f"key={KEY}"})),
     (MESSAGES, {"system": [text() | {"citations": [{"cited_text": KEY}]}]}),
     (MESSAGES, user({"type": "document", "title": KEY, "source": {"type": "text", "data": KEY}})),
     (MESSAGES, user({"type": "tool_result", "content": [{"content": [text()]}]})),
@@ -83,6 +87,25 @@ def test_structure_media_and_odd_spellings_pass_byte_for_byte(start, provider):
     body = (body[:-1] + ' ,\r\n"seed": 12345678901234567890123, "top_p": 1.0E0 }').encode()
     server.post(CHAT, body)
     assert provider.requests[0].raw == body
+
+
+def test_long_media_that_spells_a_key_by_chance_is_not_broken(gateway, provider):
+    body = {"model": "m", **user({"type": "base64", "data": f"QUJD/{KEY}/" + "A" * 999})}
+    gateway.post(MESSAGES, body)
+    assert provider.requests[0].json == body
+
+
+def test_the_name_of_a_prompt_variable_can_make_its_value_a_secret(gateway, provider):
+    def prompt(secret):
+        part = {"type": "input_text", "text": secret}
+        image = {"type": "input_image", "image_url": "data:image/png;base64,QUJD"}
+        variables = {"password": secret, "city": "Oslo", "db_password": part, "logo": image}
+        return {"id": "p1", "variables": variables}
+
+    provider.default = response() | {"prompt": prompt("FAKE-pw-0000")}
+    reply = gateway.post(RESPONSES, request(RESPONSES, prompt=prompt("FAKE-pw-0000")))
+    masked = prompt("[REDACTED:password-assignment]")
+    assert (provider.requests[0].json["prompt"], reply.json["prompt"]) == (masked, masked)
 
 
 def thinking(text):
@@ -194,6 +217,11 @@ def test_encodings_queries_methods_and_headers_carry_no_text(gateway, provider):
         "anthropic-beta": "b",
         "x-api-key": "own",
     }
+
+
+def test_128_levels_and_a_model_of_256_bytes_are_served(gateway):
+    body = b'{"model":"%s","extra":%s}' % (b"m" * 256, b"[" * 127 + b"]" * 127)
+    assert gateway.post(RESPONSES, body).status == 200
 
 
 def test_a_schema_may_use_the_names_of_logprobs_and_token_ids(gateway, provider):

@@ -5,7 +5,9 @@ import json
 import os
 import sqlite3
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -113,6 +115,40 @@ def test_a_suspension_refuses_calls(serve, provider):
 
 
 @pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize(
+    ("suspension", "code"),
+    [
+        ({"scope": "agent", "application_id": 31}, "execution_suspended"),
+        ({"scope": "toolkit_type", "toolkit_type": "slack"}, "run_cancelled"),
+    ],
+)
+def test_a_suspension_cuts_the_calls_in_flight(serve, provider, streams, suspension, code):
+    service, released = serve(GUARDED), threading.Event()
+
+    def slow_stream():
+        yield delta(content="id " + KEY[:12])
+        released.wait(20)
+        yield DONE
+
+    def slow(_):
+        return Reply.events(slow_stream()) if streams else released.wait(20) and {}
+
+    provider.default = slow
+    runs = service.admit(agent_id=31, toolkit_types=["slack"]), service.admit(agent_id=32)
+    url = f"{service.server.url}/api/v2/admin/execution_suspensions"
+    place = {"project_id": 7} if suspension["scope"] == "agent" else {}
+    with ThreadPoolExecutor(2) as pool:
+        stopped, other = (pool.submit(service.call, run, stream=streams) for run in runs)
+        wait_until(lambda: len(provider.requests) == 2)
+        saved = send(url, suspension | place | {"reason": "r"}, bearer(service.admin))
+        assert saved.status == 201, saved.raw
+        stopped = stopped.result(15)
+        released.set()
+    assert (stopped.events[-1] if streams else stopped.json)["error"]["code"] == code
+    assert b"FAKE" not in stopped.raw and b"error" not in other.result().raw
+
+
+@pytest.mark.parametrize("streams", [False, True])
 def test_spend_stops_the_call_after_the_one_that_passed_the_cap(serve, provider, streams):
     service = serve(PRICES)
     if streams:
@@ -124,6 +160,24 @@ def test_spend_stops_the_call_after_the_one_that_passed_the_cap(serve, provider,
     lease = service.api("runs", f"/{run['run_id']}/lease", {}, service.worker)
     assert (lease["spend"], lease["stop"]["cap"]) == (0.5, "max_spend")
     assert service.call(service.admit(), model="unpriced").status == 200
+
+
+def test_parallel_calls_pass_the_cap_by_one_call_at_most(serve, provider):
+    service = serve(PRICES)
+    provider.default = Reply(answer(CHAT, "ok"), delay=0.2)
+    run = service.admit(run_caps={"max_spend": 0.6})
+    with ThreadPoolExecutor(8) as pool:
+        statuses = sorted(pool.map(lambda _: service.call(run).status, range(8)))
+    assert statuses == [200] * 3 + [409] * 5
+
+
+def test_calls_that_fit_under_the_cap_together_run_together(serve, provider):
+    service, together = serve(PRICES), threading.Barrier(4)
+    provider.default = lambda _: (together.wait(20), answer(CHAT, "ok"))[1]
+    run = service.admit(run_caps={"max_spend": 5})
+    with ThreadPoolExecutor(4) as pool:
+        statuses = set(pool.map(lambda _: service.call(run, max_tokens=7).status, range(4)))
+    assert statuses == {200}
 
 
 def test_a_budget_that_is_exactly_spent_admits_no_paid_call(serve):

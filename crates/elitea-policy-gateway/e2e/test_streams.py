@@ -286,3 +286,50 @@ def test_a_zero_or_a_running_figure_makes_no_text_free(relay, start, route, fram
     server = start({})
     relay(route, frames, server)
     assert [server.metric(f"gateway_{s}_tokens_total") for s in ("input", "output")] == expected
+
+
+def resumed_streams(first, second):
+    """Streams whose text ends after `first`, and then goes on."""
+    at = {"output_index": 0, "content_index": 0}
+    begun, resumed = (("output_text.delta", at | {"delta": text}) for text in (first, second))
+    item = output_message(output_text(first))
+    for done in [
+        ("output_text.done", at | {"text": first}),
+        ("content_part.done", at | {"part": output_text(first)}),
+        ("output_item.done", {"output_index": 0, "item": item}),
+    ]:
+        yield RESPONSES, responses_stream([begun, done, resumed], response())
+        yield RESPONSES, responses_stream([done, resumed], response())
+    created = frame({"type": "response.created", "response": response(item)}, named=True)
+    yield RESPONSES, [created, *responses_stream([resumed], response())[1:]]
+    for between in delta(), delta(1, content="other"), DONE:
+        yield CHAT, [delta(content=first, finish="stop"), between, delta(content=second), DONE]
+    yield CHAT, [delta(content=first), DONE, delta(content=second), DONE]
+    yield MESSAGES, stream(MESSAGES, [first])[:-2] + stream(MESSAGES, [second])[1:]
+
+
+@pytest.mark.parametrize(("route", "frames"), list(resumed_streams(KEY[:4], KEY[4:])))
+def test_a_text_that_goes_on_after_its_end_is_refused(relay, route, frames):
+    reply = relay(route, frames)
+    assert "after its end" in reply.events[-1]["error"]["message"]
+    assert b"FAKE" not in reply.raw
+
+
+def test_a_text_may_go_on_after_its_end_where_nothing_is_enforced(relay, start):
+    flagging = start({"guardrails": [entry("output", SECRETS | {"action": "flag"})]})
+    for route, frames in resumed_streams("1", "2"):
+        assert relay(route, frames, flagging).raw == b"".join(frames)
+
+
+def test_a_comment_after_a_finish_reason_does_not_end_the_text(relay):
+    first, second = (delta(content=piece, finish="stop") for piece in (KEY[:9], KEY[9:]))
+    reply = relay(CHAT, [first, b": busy\n\n", second, DONE])
+    assert (streamed_text(CHAT, reply.events), b"FAKE" in reply.raw) == (AWS, False)
+
+
+def test_text_in_message_start_joins_the_deltas(relay):
+    begun = message({"type": "text", "text": "id " + KEY[:9]})
+    start = frame({"type": "message_start", "message": begun}, named=True)
+    reply = relay(MESSAGES, [start, *stream(MESSAGES, [KEY[9:]])[2:]])
+    assert reply.events[0]["message"]["content"][0]["text"] == "id "
+    assert (streamed_text(MESSAGES, reply.events), b"AKIA" in reply.raw) == (AWS, False)

@@ -112,7 +112,9 @@ def test_without_nats_each_replica_counts_alone_and_then_recovers(replicas, nats
     within_one_minute(15)
     assert call(one).status == 200
     nats.send_signal(signal.SIGSTOP)
+    frozen = time.monotonic()
     assert [call(one).status for _ in range(3)] == [200, 200, 429]
+    assert time.monotonic() - frozen >= 1, "a count waits one second for NATS"
     assert limiter(one)["degraded"] == 2
     nats.kill()
     nats.wait()

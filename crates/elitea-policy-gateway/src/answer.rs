@@ -4,15 +4,15 @@ use bytes::Bytes;
 use elitea_policy::guardrail::{PieceKind, find_secrets};
 use elitea_policy::splice::Json;
 use hyper::Response;
-use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
+use hyper::header::{CONTENT_TYPE, HeaderMap};
 
-use crate::Denial;
-use crate::body::ReadError;
+use crate::body::{ReadError, is_compressed};
 use crate::call::Call;
 use crate::client::Reply;
 use crate::provider::clean_answer_headers;
 use crate::route::Route;
 use crate::texts::Texts;
+use crate::{Denial, values};
 
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 /// A full batch of the widest vectors, in base64, is just over 32 MiB.
@@ -37,12 +37,7 @@ pub(crate) async fn receive(
         // An SDK would follow it, and send its unmasked request past the gateway.
         return Err(Denial::upstream_invalid("it is a redirect"));
     }
-    if head
-        .headers
-        .get_all(CONTENT_ENCODING)
-        .iter()
-        .any(|encoding| encoding != "identity")
-    {
+    if is_compressed(&head.headers) {
         return Err(Denial::upstream_invalid("it is compressed"));
     }
     clean_answer_headers(&mut head.headers);
@@ -65,30 +60,36 @@ pub(crate) async fn receive(
     } else {
         MAX_ANSWER_BYTES
     };
-    let bytes = reply.bytes(limit).await.map_err(|error| match error {
-        ReadError::TooLarge(_) => Denial::upstream_invalid(error),
-        ReadError::Broken => Denial::upstream_failed(error),
-    })?;
+    let bytes = reply
+        .bytes(limit, &call.state.room)
+        .await
+        .map_err(|error| match error {
+            ReadError::TooLarge(_) => Denial::upstream_invalid(error),
+            ReadError::Broken => Denial::upstream_failed(error),
+            ReadError::NoRoom(full) => full.into(),
+        })?;
     let changed = if succeeded {
         inspect_answer(call, &bytes).await?
     } else {
         Some(Box::pin(inspect_error(call, &bytes)).await?)
     };
-    Ok(Answer::Whole(Response::from_parts(
-        head,
-        changed.map_or(bytes, Bytes::from),
-    )))
+    let body = changed.map_or(Ok(bytes), |changed| call.state.room.keep(changed))?;
+    Ok(Answer::Whole(Response::from_parts(head, body)))
 }
 
 async fn inspect_answer(call: &mut Call, bytes: &[u8]) -> Result<Option<String>, Denial> {
-    let has_text = call.route.runs_a_model() && call.route != Route::Embeddings;
+    let has_text = call.route.writes_text();
+    let is_inspected = has_text && !call.inspector.is_empty();
+    if is_inspected {
+        values::check_body(bytes).map_err(Denial::upstream_invalid)?;
+    }
     let mut scratch = String::new();
     let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned());
     let json = match text
         .and_then(|text| Json::parse(text, &mut scratch).map_err(|error| error.to_string()))
     {
         Ok(json) => json,
-        Err(cause) if has_text && !call.inspector.is_empty() => {
+        Err(cause) if is_inspected => {
             return Err(Denial::upstream_invalid(cause));
         }
         Err(_) => return Ok(None),
@@ -109,7 +110,7 @@ async fn inspect_answer(call: &mut Call, bytes: &[u8]) -> Result<Option<String>,
     {
         return Box::pin(inspect_error(call, bytes)).await.map(Some);
     }
-    if !has_text {
+    if !is_inspected {
         return Ok(None);
     }
     masked(call, &json, &texts).await
@@ -128,6 +129,7 @@ fn drop_headers_with_secrets(call: &Call, headers: &mut HeaderMap) {
 }
 
 async fn inspect_error(call: &mut Call, bytes: &[u8]) -> Result<String, Denial> {
+    values::check_body(bytes).map_err(Denial::upstream_invalid)?;
     let text = call.without_provider_key(&String::from_utf8_lossy(bytes));
     let mut scratch = String::new();
     let changed = match Json::parse(&text, &mut scratch) {

@@ -7,15 +7,17 @@ use elitea_policy::guardrail::Stage;
 use elitea_policy::scope::Caller;
 use elitea_policy::throttle::Admission;
 use elitea_policy::{Policy, Timestamp};
+use futures_util::future::BoxFuture;
 use hyper::StatusCode;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use crate::gateway::State;
 use crate::inspector::Inspector;
+use crate::room::{CALL_BYTES, NoRoom, Share};
 use crate::route::Route;
 use crate::usage::Tally;
-use crate::{CallRecord, Denial, Identity};
+use crate::{CallRecord, Denial, Identity, Permit};
 
 /// The status that proxies log for a caller who left.
 const CALLER_LEFT: u16 = 499;
@@ -30,6 +32,7 @@ pub(crate) struct Call {
     /// The gateway's key for the provider, which an error may quote.
     pub(crate) provider_key: Option<String>,
     pub(crate) model: Option<String>,
+    pub(crate) permit: Option<Box<dyn Permit>>,
     pub(crate) admission: Option<Admission>,
     pub(crate) inspector: Inspector,
     /// It exists while the provider may charge for the call.
@@ -37,7 +40,8 @@ pub(crate) struct Call {
     /// The gateway asked for the usage chunk, and the caller did not.
     pub(crate) hides_usage: bool,
     pub(crate) has_strict_tools: bool,
-    pub(crate) occurred_at: Timestamp,
+    share: Share,
+    occurred_at: Timestamp,
     started: Instant,
     error_code: Option<String>,
     is_recorded: bool,
@@ -55,10 +59,12 @@ impl Call {
             provider: None,
             provider_key: None,
             model: None,
+            permit: None,
             admission: None,
             tally: None,
             hides_usage: false,
             has_strict_tools: false,
+            share: Share::default(),
             occurred_at: Timestamp::now(),
             started: Instant::now(),
             error_code: None,
@@ -84,7 +90,19 @@ impl Call {
         } else {
             self.policy.guardrail(stage, &self.caller())
         };
-        self.inspector.enter(guardrail);
+        self.inspector.enter(stage, guardrail);
+    }
+
+    /// Takes room for the call itself, and for the bytes that its stream holds.
+    pub(crate) fn occupy(&mut self, held: usize) -> Result<(), NoRoom> {
+        self.state.room.resize(&mut self.share, CALL_BYTES + held)
+    }
+
+    pub(crate) fn revoked(&self) -> BoxFuture<'static, Denial> {
+        match &self.permit {
+            Some(permit) => permit.revoked(),
+            None => Box::pin(std::future::pending()),
+        }
     }
 
     pub(crate) fn without_provider_key(&self, error: &str) -> String {
@@ -131,6 +149,7 @@ impl Call {
         let sharing =
             admission.and_then(|call| limiter.record_tokens(call, tokens, Timestamp::now()));
         let charging = self.state.host.record(record);
+        let permit = self.permit.take();
         if sharing.is_none() && charging.is_none() {
             return None;
         }
@@ -138,6 +157,7 @@ impl Call {
             if let Some(charging) = charging {
                 charging.await;
             }
+            drop(permit);
             if let Some(sharing) = sharing {
                 sharing.await;
             }

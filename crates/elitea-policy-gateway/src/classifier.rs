@@ -11,6 +11,8 @@ mod model_armor;
 mod presidio;
 mod sigv4;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use elitea_policy::egress::Allowlist;
 use elitea_policy::guardrail::classifier::SecretName;
@@ -26,7 +28,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::body::ReadError;
 use crate::client::{ClientError, Origin, Origins};
-use crate::secrets::{SecretError, Secrets, bearer};
+use crate::gateway::State;
+use crate::secrets::{SecretError, bearer};
 use crate::{Config, ConfigError};
 
 const CALLS_AT_ONCE: usize = 4;
@@ -40,8 +43,7 @@ pub(crate) struct Classifiers {
 
 /// One call to a classifier.
 struct Question<'a> {
-    classifiers: &'a Classifiers,
-    secrets: &'a Secrets,
+    state: &'a State,
     allowlist: &'a Allowlist,
     detector: &'a str,
     stage: Stage,
@@ -74,44 +76,38 @@ impl Classifiers {
             google: google::Tokens::new(config.google_metadata_url.as_deref())?,
         })
     }
+}
 
-    /// One answer for each call of the batch, in order.
-    pub(crate) async fn ask(
-        &self,
-        batch: &Batch,
-        secrets: &Secrets,
-        allowlist: &Allowlist,
-    ) -> Vec<Answer> {
-        let deadline = Instant::now() + batch.timeout;
-        let turns = &Semaphore::new(CALLS_AT_ONCE);
-        let answer = async |call: &Call| {
-            let question = Question {
-                classifiers: self,
-                secrets,
-                allowlist,
-                detector: batch.detector(),
-                stage: batch.stage(),
-                text: &call.text,
-                is_tool_result: call.tool_results,
-            };
-            let in_turn = async {
-                let _turn = turns.acquire().await;
-                question.put_to(batch.classifier()).await
-            };
-            let answer = timeout_at(deadline, in_turn).await;
-            answer
-                .unwrap_or(Err(Failure::Timeout))
-                .unwrap_or_else(|cause| {
-                    tracing::warn!(detector = batch.detector(), %cause, "a classifier failed");
-                    Answer::Failed
-                })
+/// One answer for each call of the batch, in order.
+pub(crate) async fn ask(state: &State, allowlist: &Allowlist, batch: &Batch) -> Vec<Answer> {
+    let deadline = Instant::now() + batch.timeout;
+    let turns = &Semaphore::new(CALLS_AT_ONCE);
+    let answer = async |call: &Call| {
+        let question = Question {
+            state,
+            allowlist,
+            detector: batch.detector(),
+            stage: batch.stage(),
+            text: &call.text,
+            is_tool_result: call.tool_results,
         };
-        let mut answers = Vec::new();
-        for call in &batch.calls {
-            answers.push(answer(call));
-        }
-        join_all(answers).await
+        let in_turn = async {
+            let _turn = turns.acquire().await;
+            question.put_to(batch.classifier()).await
+        };
+        let answer = timeout_at(deadline, in_turn).await;
+        answer
+            .unwrap_or(Err(Failure::Timeout))
+            .unwrap_or_else(|cause| {
+                question.report(&cause);
+                Answer::Failed
+            })
+    };
+    let mut answers = Vec::new();
+    for call in &batch.calls {
+        answers.push(answer(call));
     }
+    join_all(answers).await
 }
 
 impl Question<'_> {
@@ -126,8 +122,12 @@ impl Question<'_> {
         }
     }
 
+    fn report(&self, cause: &Failure) {
+        tracing::warn!(detector = self.detector, %cause, "a classifier failed");
+    }
+
     async fn secret(&self, name: &SecretName) -> Result<String, SecretError> {
-        self.secrets.read(name.as_str()).await
+        self.state.secrets.read(name.as_str()).await
     }
 
     async fn bearer_headers(&self, secret: Option<&SecretName>) -> Result<HeaderMap, SecretError> {
@@ -165,21 +165,23 @@ impl Question<'_> {
             .cloned()
             .map(Uri::from)
             .unwrap_or_default();
-        self.fetch(&self.classifiers.origins.of(url)?, request)
+        self.fetch(&self.state.classifiers.origins.of(url)?, request)
             .await
     }
 
     async fn fetch<T: DeserializeOwned>(
         &self,
-        origin: &std::sync::Arc<Origin>,
+        origin: &Arc<Origin>,
         request: Request<Full<Bytes>>,
     ) -> Result<T, Failure> {
         let response = origin.send(self.allowlist, request).await?;
         if response.status() != StatusCode::OK {
             return Err(Failure::Status(response.status()));
         }
-        let body = response.into_body().bytes(MAX_ANSWER_BYTES).await?;
-        serde_json::from_slice(&body).or(Err(Failure::NoVerdict))
+        let body = response
+            .into_body()
+            .bytes(MAX_ANSWER_BYTES, &self.state.room);
+        serde_json::from_slice(&body.await?).or(Err(Failure::NoVerdict))
     }
 }
 

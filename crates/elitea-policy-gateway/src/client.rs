@@ -18,6 +18,7 @@ use hyper::{Request, Response, Uri};
 
 use crate::body::{self, ReadError};
 use crate::locked;
+use crate::room::Room;
 
 /// Shorter than the time after which load balancers silently forget a connection.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(50);
@@ -39,8 +40,10 @@ pub(crate) enum ClientError {
 /// Who chose an origin, which decides how the egress rules treat it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trust {
-    /// The policy or the server configuration.
+    /// The server configuration, for a provider.
     Configured,
+    /// The policy, for a classifier.
+    Policy,
     /// `--upstream`, which counts as an allowlist item.
     CommandLine,
     /// The operator's own metadata server. It gets one fixed request and never any text, and no
@@ -61,7 +64,7 @@ pub(crate) struct Origin {
 
 /// The origins that a policy names, which change while the gateway runs.
 #[derive(Debug, Default)]
-pub(crate) struct Origins(Mutex<HashMap<String, Arc<Origin>>>);
+pub(crate) struct Origins(Mutex<HashMap<(bool, HeaderValue), Arc<Origin>>>);
 
 #[derive(Debug)]
 struct Connection {
@@ -78,8 +81,9 @@ pub(crate) struct Reply {
 
 impl Origins {
     pub(crate) fn of(&self, url: &Uri) -> Result<Arc<Origin>, ClientError> {
-        let origin = Origin::new(url, Trust::Configured)?;
-        let key = format!("{}:{}:{}", origin.tls, origin.host, origin.port);
+        let origin = Origin::new(url, Trust::Policy)?;
+        // By spelling, since a signature covers the `Host` header.
+        let key = (origin.tls, origin.authority.clone());
         let mut origins = locked(&self.0);
         Ok(origins.entry(key).or_insert(origin.into()).clone())
     }
@@ -138,11 +142,15 @@ impl Origin {
             if admitted.is_err() || connection.sender.ready().await.is_err() {
                 continue;
             }
-            match connection.sender.try_send_request(request).await {
+            // A server may close an idle connection just as it is used again. A classifier can be
+            // asked twice; a model call costs money, and is repeated only if it was never written.
+            let spare = (self.trust == Trust::Policy).then(|| request.clone());
+            let mut error = match connection.sender.try_send_request(request).await {
                 Ok(response) => return Ok(self.reply(response, connection)),
-                // Only a request that was never written may be sent again: a model call costs money.
-                Err(mut error) => request = error.take_message().ok_or(error.into_error())?,
-            }
+                Err(error) => error,
+            };
+            request = error.take_message().or(spare).ok_or(error.into_error())?;
+            break;
         }
         let mut connection = Box::pin(connect::open(self, allowlist)).await?;
         let response = connection.sender.send_request(request).await?;
@@ -186,8 +194,8 @@ impl Reply {
     }
 
     /// The whole body, if it has at most `limit` bytes.
-    pub(crate) async fn bytes(mut self, limit: usize) -> Result<Bytes, ReadError> {
-        let bytes = body::read(&mut self.body, limit).await?;
+    pub(crate) async fn bytes(mut self, limit: usize, room: &Room) -> Result<Bytes, ReadError> {
+        let bytes = body::read(&mut self.body, limit, room).await?;
         self.release();
         Ok(bytes)
     }

@@ -1,5 +1,6 @@
 //! The deployment settings of a gateway. They stay out of the policy.
 
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -17,7 +18,9 @@ pub struct Config {
     /// The metadata server that gives Model Armor's `workload_identity` its tokens. There is no default.
     pub google_metadata_url: Option<String>,
     /// How many days `serve` keeps the request log and the verdicts. The default is 30.
-    pub retention_days: Option<std::num::NonZeroU16>,
+    pub retention_days: Option<NonZeroU16>,
+    /// The MiB that all calls in flight and their bodies may take together. The default is 512.
+    pub max_in_flight_mib: Option<NonZeroU16>,
 }
 
 /// One model provider.

@@ -8,6 +8,7 @@ use hyper::{Response, StatusCode};
 use serde_json::{Value, json};
 
 use crate::Body;
+use crate::room::NoRoom;
 
 /// Why a call is not served. It never quotes inspected text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -36,6 +37,10 @@ impl Denial {
 
     pub(crate) fn bad_request(message: impl ToString) -> Self {
         Self::coded(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub(crate) fn too_large(message: impl ToString) -> Self {
+        Self::coded(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
     }
 
     /// The provider did not answer, or stopped answering.
@@ -116,6 +121,12 @@ impl From<Refused> for Denial {
 impl From<RateLimited> for Denial {
     fn from(limited: RateLimited) -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, limited)
+    }
+}
+
+impl From<NoRoom> for Denial {
+    fn from(full: NoRoom) -> Self {
+        Self::coded(StatusCode::SERVICE_UNAVAILABLE, "gateway_overloaded", full)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The gateway's state, and its entry point for a request.
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -15,14 +16,17 @@ use crate::denial::json_response;
 use crate::limiter::Limiter;
 use crate::metrics::Metrics;
 use crate::provider::{Provider, api_key};
+use crate::room::Room;
 use crate::route::Target;
 use crate::secrets::Secrets;
 use crate::standalone::scopes;
 use crate::{Body, Config, ConfigError, Denial, Host, request, stream};
 
+const DEFAULT_IN_FLIGHT_MIB: u16 = 512;
+
 /// The proxy behind `/llm/v1/`. It is cheap to clone.
 #[derive(Clone)]
-pub struct Gateway(pub(crate) Arc<State>);
+pub struct Gateway(Arc<State>);
 
 pub(crate) struct State {
     pub(crate) host: Arc<dyn Host>,
@@ -31,6 +35,7 @@ pub(crate) struct State {
     pub(crate) classifiers: Classifiers,
     pub(crate) limiter: Limiter,
     pub(crate) metrics: Metrics,
+    pub(crate) room: Room,
 }
 
 impl Gateway {
@@ -42,6 +47,9 @@ impl Gateway {
         nats: Option<async_nats::Client>,
     ) -> Result<Self, ConfigError> {
         let providers = config.providers.iter().map(Provider::new);
+        let mib = config
+            .max_in_flight_mib
+            .map_or(DEFAULT_IN_FLIGHT_MIB, NonZeroU16::get);
         let state = State {
             host,
             providers: providers.collect::<Result<_, _>>()?,
@@ -51,6 +59,7 @@ impl Gateway {
             classifiers: Classifiers::new(config)?,
             limiter: Limiter::new(nats),
             metrics: Metrics::default(),
+            room: Room::new(usize::from(mib) << 20),
         };
         state.check_providers().await?;
         Ok(Self(state.into()))

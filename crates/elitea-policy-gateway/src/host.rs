@@ -19,17 +19,25 @@ pub trait Host: Send + Sync + 'static {
     fn identify<'a>(&'a self, key: Option<&'a str>) -> BoxFuture<'a, Result<Identity, Denial>>;
 
     /// Refuses a model call that a suspension or a spend cap stops. By default, nothing does.
+    /// `most` is the usage that the call could come to.
     fn admit<'a>(
         &'a self,
         _identity: &'a Identity,
         _model: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<(), Denial>> {
-        Box::pin(async { Ok(()) })
+        _most: Usage,
+    ) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>, Denial>> {
+        Box::pin(async { Ok(None) })
     }
 
     /// Takes the record of a call that has ended, and must not block. The caller gets the end of
     /// its answer only after the returned work is done, so its next call sees this one's cost.
     fn record(&self, record: CallRecord) -> Option<BoxFuture<'static, ()>>;
+}
+
+/// A host's leave for one call. It is dropped once the work of [`Host::record`] is done.
+pub trait Permit: Send + Sync {
+    /// Resolves if the call must be cut off, with what its caller is told.
+    fn revoked(&self) -> BoxFuture<'static, Denial>;
 }
 
 /// Who makes a call. It comes from a token, never from a header that a caller can choose.

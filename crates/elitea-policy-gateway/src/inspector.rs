@@ -5,14 +5,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use elitea_policy::Policy;
-use elitea_policy::guardrail::{Answer, Batch, Guardrail, Piece, PieceKind, Stream, Verdict};
+use elitea_policy::guardrail::{
+    Answer, Batch, Guardrail, Piece, PieceKind, Stage, Stream, Verdict,
+};
 
-use crate::Denial;
 use crate::gateway::State;
+use crate::{Denial, classifier, values};
 
 pub(crate) struct Inspector {
     state: Arc<State>,
     policy: Policy,
+    stage: Stage,
     /// The entries of the stage at hand, if there are any.
     guardrail: Option<Guardrail>,
     /// They live here, so that their verdicts survive a stream that is cut off.
@@ -28,13 +31,15 @@ impl Inspector {
         Self {
             state,
             policy,
+            stage: Stage::Input,
             guardrail: None,
             streams: Vec::new(),
             verdicts: Vec::new(),
         }
     }
 
-    pub(crate) fn enter(&mut self, guardrail: Guardrail) {
+    pub(crate) fn enter(&mut self, stage: Stage, guardrail: Guardrail) {
+        self.stage = stage;
         self.guardrail = Some(guardrail).filter(|guardrail| !guardrail.is_empty());
     }
 
@@ -59,6 +64,11 @@ impl Inspector {
         let Some(guardrail) = &self.guardrail else {
             return Ok(Vec::new());
         };
+        let bytes = values::bytes_to_check(pieces).map_err(|cause| match self.stage {
+            Stage::Input => Denial::too_large(cause),
+            Stage::Output => Denial::upstream_invalid(cause),
+        })?;
+        let _share = self.state.room.take(bytes)?;
         let mut check = guardrail.begin(pieces);
         while let Some(batch) = check.next_batch() {
             let (answers, elapsed) = ask(&self.state, &self.policy, &batch).await;
@@ -83,18 +93,16 @@ impl Inspector {
 
     pub(crate) fn open_stream(&mut self) -> StreamId {
         let stream = self.guardrail.as_ref().map(Guardrail::stream);
-        if let Some((id, slot)) = self
-            .streams
-            .iter_mut()
-            .enumerate()
-            .find(|(_, slot)| slot.is_none())
-        {
-            *slot = stream;
-            return StreamId(id);
+        let free = self.streams.iter().position(Option::is_none);
+        let id = free.unwrap_or(self.streams.len());
+        match self.streams.get_mut(id) {
+            Some(slot) => *slot = stream,
+            None => {
+                self.streams.reserve_exact(1);
+                self.streams.push(stream);
+            }
         }
-        self.streams.reserve_exact(1);
-        self.streams.push(stream);
-        StreamId(self.streams.len() - 1)
+        StreamId(id)
     }
 
     /// Takes the next fragment of a text, or `None` at its end, and gives what may be sent now.
@@ -139,7 +147,7 @@ async fn ask(state: &State, policy: &Policy, batch: &Batch) -> (Vec<Answer>, Dur
     let started = Instant::now();
     let allowlist = &policy.file().egress_allowlist;
     // Boxed, so that calls with only built-in detectors do not carry its size.
-    let answers = Box::pin(state.classifiers.ask(batch, &state.secrets, allowlist)).await;
+    let answers = Box::pin(classifier::ask(state, allowlist, batch)).await;
     (answers, started.elapsed())
 }
 

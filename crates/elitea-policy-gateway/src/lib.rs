@@ -20,6 +20,7 @@ mod metrics;
 mod provider;
 mod request;
 mod response_body;
+mod room;
 mod route;
 mod secrets;
 mod standalone;
@@ -27,13 +28,15 @@ mod stream;
 mod texts;
 mod thinking;
 mod usage;
+mod values;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use config::{Api, Config, ConfigError, ProviderConfig, StaticToken};
 pub use denial::Denial;
 pub use gateway::Gateway;
-pub use host::{CallRecord, Host, Identity};
+pub use host::{CallRecord, Host, Identity, Permit};
+pub use listener::serve;
 pub use response_body::Body;
 pub use standalone::Standalone;
 

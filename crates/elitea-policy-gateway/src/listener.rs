@@ -1,6 +1,7 @@
-//! The HTTP server of a gateway that runs alone.
+//! The HTTP server, and the routes of a gateway that runs alone.
 
 use std::convert::Infallible;
+use std::error::Error;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,64 +9,75 @@ use std::time::Duration;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
+use hyper::service::{Service, service_fn};
 use hyper::{Method, Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
 
 use crate::denial::json_response;
 use crate::{Body, Gateway};
 
 /// Also how long an idle connection is kept: longer than clients and load balancers keep theirs.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
+/// Inside the 30 seconds that an orchestrator usually allows.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(25);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// Serves HTTP until `shutdown`, then gives the requests in progress 25 seconds to end. A connection
+/// that takes 120 seconds to send its next headers is closed.
+pub async fn serve<S, B>(listener: TcpListener, service: S, shutdown: impl Future<Output = ()>)
+where
+    S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible>,
+    S: Clone + Send + 'static,
+    S::Future: Send,
+    B: hyper::body::Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    let mut builder = http1::Builder::new();
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
+    let connections = GracefulShutdown::new();
+    let mut shutdown = pin!(shutdown);
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = &mut shutdown => break,
+        };
+        match accepted {
+            Ok((socket, _)) => {
+                socket.set_nodelay(true).ok();
+                let connection = builder.serve_connection(TokioIo::new(socket), service.clone());
+                tokio::spawn(connections.watch(connection));
+            }
+            Err(error) => {
+                // Most often no file descriptor is free, which takes a moment to change.
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+    drop(listener);
+    if timeout(SHUTDOWN_GRACE, connections.shutdown())
+        .await
+        .is_err()
+    {
+        tracing::warn!("cutting off the requests that are still in progress");
+    }
+}
+
 impl Gateway {
-    /// Serves `/llm/v1/`, `/healthz`, `/governance/status` and `/metrics` until `shutdown`, then
-    /// gives the calls in flight 25 seconds to end.
+    /// Serves `/llm/v1/`, `/healthz`, `/governance/status` and `/metrics`, as [`serve`] does.
     pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
         let mut registry = Registry::default();
         self.register_metrics(&mut registry);
         let site = Arc::new((self, registry));
-        let mut builder = http1::Builder::new();
-        builder
-            .timer(TokioTimer::new())
-            .header_read_timeout(HEADER_TIMEOUT);
-        let connections = GracefulShutdown::new();
-        let mut shutdown = pin!(shutdown);
-        loop {
-            let accepted = tokio::select! {
-                accepted = listener.accept() => accepted,
-                () = &mut shutdown => break,
-            };
-            let socket =
-                match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
-                    Ok(socket) => socket,
-                    Err(error) => {
-                        // Most often no file descriptor is free, which takes a moment to change.
-                        tracing::warn!(%error, "cannot accept a connection");
-                        tokio::time::sleep(ACCEPT_PAUSE).await;
-                        continue;
-                    }
-                };
-            let site = site.clone();
-            let service = service_fn(move |request| respond(site.clone(), request));
-            tokio::spawn(
-                connections.watch(builder.serve_connection(TokioIo::new(socket), service)),
-            );
-        }
-        drop(listener);
-        if tokio::time::timeout(SHUTDOWN_GRACE, connections.shutdown())
-            .await
-            .is_err()
-        {
-            tracing::warn!("calls were still in flight at shutdown");
-        }
+        let service = service_fn(move |request| respond(site.clone(), request));
+        serve(listener, service, shutdown).await;
     }
 }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use elitea_policy::Timestamp;
 use elitea_policy::guardrail::Stage;
 use elitea_policy::splice::{Edit, Json, Value};
 use hyper::StatusCode;
-use hyper::header::{CONTENT_ENCODING, HeaderMap};
+use hyper::header::HeaderMap;
 use tokio::time::timeout;
 
 use crate::answer::{self, Answer};
@@ -20,8 +21,8 @@ use crate::route::{Route, Target};
 use crate::secrets::SecretError;
 use crate::standalone::scopes;
 use crate::texts::Texts;
-use crate::usage::Tally;
-use crate::{Denial, thinking};
+use crate::usage::{self, Tally};
+use crate::{Denial, thinking, values};
 
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 const MAX_MODEL_BYTES: usize = 256;
@@ -46,6 +47,7 @@ pub(crate) async fn forward<B>(
 where
     B: hyper::body::Body<Data = Bytes> + Unpin,
 {
+    let body = read(call, headers, body).await?;
     let state = call.state.clone();
     let by_sdk = || {
         if headers.contains_key("anthropic-version") {
@@ -56,22 +58,16 @@ where
     };
     let api = call.route.api().unwrap_or_else(by_sdk);
     let prepared = if call.route == Route::Models {
-        let provider = choose_provider(&state, call, api, target.model)?;
         Prepared {
-            provider,
+            provider: choose_provider(&state, call, api, target.model)?,
             body: Bytes::new(),
             wants_stream: false,
             text_bytes: 0,
         }
     } else {
-        prepare(&state, call, api, read(headers, body).await?).await?
+        prepare(&state, call, api, body).await?
     };
-    let Prepared {
-        provider,
-        body,
-        wants_stream,
-        text_bytes,
-    } = prepared;
+    let provider = prepared.provider;
     let key = match &provider.key {
         Some(secret) => Some(state.secrets.read(secret.as_str()).await?),
         None => None,
@@ -81,10 +77,14 @@ where
         None if call.identity.owns_provider_key => Credential::Callers,
         None => Credential::None,
     };
-    let request = provider.request(target, headers, credential, body)?;
+    let request = provider.request(target, headers, credential, prepared.body)?;
     call.provider_key = key;
     call.enter(Stage::Output);
-    call.tally = call.route.runs_a_model().then(|| Tally::new(text_bytes));
+    call.tally = call
+        .route
+        .runs_a_model()
+        .then(|| Tally::new(prepared.text_bytes));
+    let (revoked, wants_stream) = (call.revoked(), prepared.wants_stream);
     let exchange = async {
         let sent = provider
             .origin
@@ -93,40 +93,35 @@ where
         let response = sent.map_err(|error| not_sent(call, error))?;
         answer::receive(call, response, wants_stream).await
     };
-    timeout(PROVIDER_TIMEOUT, exchange)
-        .await
-        .map_err(|_| Denial::upstream_timeout())?
+    tokio::select! {
+        biased;
+        denial = revoked => Err(denial),
+        answer = timeout(PROVIDER_TIMEOUT, exchange) => {
+            answer.map_err(|_| Denial::upstream_timeout())?
+        }
+    }
 }
 
-async fn read<B>(headers: &HeaderMap, mut body: B) -> Result<Bytes, Denial>
+async fn read<B>(call: &mut Call, headers: &HeaderMap, mut body: B) -> Result<Bytes, Denial>
 where
     B: hyper::body::Body<Data = Bytes> + Unpin,
 {
-    if headers
-        .get_all(CONTENT_ENCODING)
-        .iter()
-        .any(|encoding| encoding != "identity")
-    {
-        let (status, message) = (
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "send the body uncompressed",
-        );
-        return Err(Denial::coded(status, "unsupported_encoding", message));
+    if body::is_compressed(headers) {
+        let (status, code) = (StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding");
+        return Err(Denial::coded(status, code, "send the body uncompressed"));
     }
-    match timeout(READ_TIMEOUT, body::read(&mut body, MAX_REQUEST_BYTES)).await {
-        Ok(Ok(bytes)) => Ok(bytes),
-        Ok(Err(error @ ReadError::TooLarge(_))) => Err(Denial::coded(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "request_too_large",
-            error,
-        )),
-        Ok(Err(error)) => Err(Denial::bad_request(error)),
-        Err(_) => Err(Denial::coded(
-            StatusCode::REQUEST_TIMEOUT,
-            "request_timeout",
-            "the body did not arrive in time",
-        )),
-    }
+    let has_room = call.occupy(0);
+    let reading = body::read(&mut body, MAX_REQUEST_BYTES, &call.state.room);
+    let read = timeout(READ_TIMEOUT, reading).await.map_err(|_| {
+        let (status, code) = (StatusCode::REQUEST_TIMEOUT, "request_timeout");
+        Denial::coded(status, code, "the body did not arrive in time")
+    })?;
+    has_room?;
+    read.map_err(|error| match error {
+        ReadError::TooLarge(_) => Denial::too_large(error),
+        ReadError::Broken => Denial::bad_request(error),
+        ReadError::NoRoom(full) => full.into(),
+    })
 }
 
 async fn prepare<'a>(
@@ -135,6 +130,7 @@ async fn prepare<'a>(
     api: Api,
     body: Bytes,
 ) -> Result<Prepared<'a>, Denial> {
+    values::check_body(&body).map_err(Denial::too_large)?;
     let text = str::from_utf8(&body).map_err(|_| Denial::bad_request("the body is not UTF-8"))?;
     let mut scratch = String::new();
     let json = Json::parse(text, &mut scratch);
@@ -145,13 +141,12 @@ async fn prepare<'a>(
     let model = model_of(call, root)?;
     call.model = model.map(str::to_owned);
     let provider = choose_provider(state, call, api, model)?;
-    state.host.admit(&call.identity, model).await?;
+    let most = usage::most(call.route, root, body.len());
+    call.permit = state.host.admit(&call.identity, model, most).await?;
     if call.route.runs_a_model() {
-        let limits = &call.policy.file().rate_limits;
-        call.admission = state
-            .limiter
-            .admit(limits, &call.caller(), call.occurred_at)
-            .await?;
+        // The time of arrival may be minutes old, and would turn the counters back.
+        let (limits, now) = (&call.policy.file().rate_limits, Timestamp::now());
+        call.admission = state.limiter.admit(limits, &call.caller(), now).await?;
     }
     call.enter(Stage::Input);
     if call.inspector.fails_closed() && has_token_ids(root) {
@@ -178,7 +173,7 @@ async fn prepare<'a>(
         body: if edits.is_empty() {
             body.clone()
         } else {
-            json.apply(edits).into()
+            state.room.keep(json.apply(edits))?
         },
         wants_stream,
         text_bytes: texts.bytes(),

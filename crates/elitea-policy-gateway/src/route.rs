@@ -73,6 +73,11 @@ impl Route {
     pub(crate) fn runs_a_model(self) -> bool {
         !matches!(self, Self::Models | Self::CountTokens)
     }
+
+    /// Whether the answer holds a model's text.
+    pub(crate) fn writes_text(self) -> bool {
+        self.runs_a_model() && self != Self::Embeddings
+    }
 }
 
 impl<'a> Target<'a> {

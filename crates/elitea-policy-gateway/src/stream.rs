@@ -2,29 +2,35 @@
 
 mod channel;
 mod filter;
+mod parts;
 mod place;
 mod sse;
 
 use bytes::Bytes;
 use elitea_policy::splice::{Json, Value};
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use hyper::StatusCode;
 use serde_json::json;
 use tokio::time::timeout;
 
-use self::filter::{Filter, Parts};
+use self::filter::Filter;
+use self::parts::Parts;
 use self::sse::{Decoder, Event};
 use crate::call::Call;
 use crate::client::Reply;
 use crate::request::PROVIDER_TIMEOUT;
 use crate::route::Route;
-use crate::{Body, Denial};
+use crate::{Body, Denial, values};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
+const MAX_HELD_BYTES: usize = 32 << 20;
+const MAX_OPEN_TEXTS: usize = 1024;
 const END_OF_CHUNKS: &str = "[DONE]";
 
 struct Relay {
     reply: Reply,
+    revoked: BoxFuture<'static, Denial>,
     decoder: Decoder,
     events: Events,
 }
@@ -44,6 +50,7 @@ struct Events {
 pub(crate) fn relay(call: Call, reply: Reply) -> Body {
     let relay = Box::new(Relay {
         reply,
+        revoked: call.revoked(),
         decoder: Decoder::new(MAX_EVENT_BYTES),
         events: Events {
             filter: Filter::new(call.has_strict_tools),
@@ -76,7 +83,11 @@ impl Relay {
 
     async fn fill(&mut self, out: &mut String) -> Result<bool, Denial> {
         while out.is_empty() {
-            let chunk = timeout(PROVIDER_TIMEOUT, self.reply.chunk()).await;
+            let chunk = tokio::select! {
+                biased;
+                denial = &mut self.revoked, if !self.events.has_ended => return Err(denial),
+                chunk = timeout(PROVIDER_TIMEOUT, self.reply.chunk()) => chunk,
+            };
             if !matches!(chunk, Ok(Ok(_))) {
                 Box::pin(self.events.pass_finishing("", out)).await?;
             }
@@ -100,32 +111,46 @@ impl Relay {
                 Box::pin(self.events.pass_finishing("", out)).await?;
                 return self.events.check_complete().map(|()| false);
             }
+            let held = self.decoder.bytes() + self.events.bytes();
+            self.events.call.occupy(held)?;
         }
         Ok(true)
     }
 }
 
 impl Events {
-    async fn take(&mut self, frame: &str, out: &mut String) -> Result<(), Denial> {
-        self.pass_finishing(frame, out).await?;
-        self.pass(frame, None, out).await
+    fn bytes(&self) -> usize {
+        self.filter.bytes() + self.finishing.as_ref().map_or(0, String::len)
     }
 
-    async fn pass_finishing(&mut self, next_frame: &str, out: &mut String) -> Result<(), Denial> {
+    async fn take(&mut self, frame: &str, out: &mut String) -> Result<(), Denial> {
+        let event = Event::parse(frame);
+        if let Some(data) = &event.data {
+            if !self.call.inspector.is_empty() {
+                values::check_body(data.as_bytes()).map_err(Denial::upstream_invalid)?;
+            }
+            self.pass_finishing(data, out).await?;
+        }
+        self.pass(frame, event, None, out).await
+    }
+
+    async fn pass_finishing(&mut self, next_data: &str, out: &mut String) -> Result<(), Denial> {
         let Some(frame) = self.finishing.take() else {
             return Ok(());
         };
-        let next = Event::parse(next_frame).data.unwrap_or_default();
-        let going_on = Json::parse(&next, &mut String::new())
-            .map(|next| Parts::of(next.root()).outputs())
-            .unwrap_or_default();
-        self.pass(&frame, Some(&going_on), out).await
+        let going_on = match Json::parse(next_data, &mut String::new()) {
+            Ok(next) => Parts::of(next.root())?.outputs(),
+            Err(_) => Vec::new(),
+        };
+        self.pass(&frame, Event::parse(&frame), Some(&going_on), out)
+            .await
     }
 
     /// `going_on` has the choices that the next event adds to, once that is known.
     async fn pass(
         &mut self,
         frame: &str,
+        mut event: Event<'_>,
         going_on: Option<&[u64]>,
         out: &mut String,
     ) -> Result<(), Denial> {
@@ -135,7 +160,6 @@ impl Events {
             has_ended,
             finishing,
         } = self;
-        let mut event = Event::parse(frame);
         let is_inspected = !call.inspector.is_empty();
         let mut is_changed =
             is_inspected && filter.clean_lines(&mut call.inspector, &mut event).await?;
@@ -156,7 +180,7 @@ impl Events {
                         *finishing = Some(frame.to_owned());
                         return Ok(());
                     }
-                    let parts = Parts::of(root);
+                    let parts = Parts::of(root)?;
                     if let Some(tally) = &mut call.tally {
                         tally.read(call.route, root, parts.fragment_bytes());
                     }

@@ -3,11 +3,14 @@
 //! Every string counts as text unless it is known to be structure or media, so a field or an item
 //! kind that a provider adds tomorrow is inspected today.
 
-use elitea_policy::guardrail::{Piece, PieceKind as Kind, find_secrets};
-use elitea_policy::splice::{Edit, Edits, Value};
+mod holder;
 
-const MAX_IDENTIFIER_BYTES: usize = 256;
-const SHORTEST_BARE_SECRET: usize = 15;
+use elitea_policy::guardrail::{Piece, PieceKind as Kind};
+use elitea_policy::splice::{Edit, Edits, Json, Value, quoted};
+
+use self::Step::{Item, Key};
+use self::holder::Holder;
+
 const MAX_FIELD_NAME_BYTES: usize = 48;
 
 /// A string or a key, or an object of free-form data that is read as its JSON text.
@@ -30,19 +33,10 @@ pub(crate) enum Step<'a> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Found<'a> {
     Text(Text<'a>),
+    /// A string of `prompt.variables` and its name, which can be what makes it a secret.
+    Variable(&'a str, Value<'a>),
     /// The text again in a form that cannot be masked, such as logprobs.
     Copy(Value<'a>),
-}
-
-/// The object that holds a value, as far as it gives the value a meaning.
-#[derive(Clone, Copy)]
-struct Holder<'a> {
-    object: Value<'a>,
-    /// The key that the object itself stands under.
-    key: &'a str,
-    item_type: &'a str,
-    role: Option<&'a str>,
-    kind: Kind,
 }
 
 struct Walker<'a, F> {
@@ -61,6 +55,8 @@ pub(crate) fn walk<'a>(root: Value<'a>, found: impl FnMut(&[Step<'a>], Found<'a>
 #[derive(Debug, Default)]
 pub(crate) struct Texts<'a> {
     pub(crate) list: Vec<Text<'a>>,
+    /// Each with `{name: string}`, which is checked as tool arguments are.
+    variables: Vec<(Value<'a>, String)>,
     copies: Vec<Value<'a>>,
 }
 
@@ -74,31 +70,53 @@ impl<'a> Texts<'a> {
     pub(crate) fn add(&mut self, found: Found<'a>) {
         match found {
             Found::Text(text) => self.list.push(text),
+            Found::Variable(name, value) => {
+                let member = format!("{{{}:{}}}", quoted(name), value.raw());
+                self.variables.push((value, member));
+            }
             Found::Copy(copy) => self.copies.push(copy),
         }
     }
 
-    pub(crate) fn pieces(&self) -> Vec<Piece<'a>> {
-        let piece = |text: &Text<'a>| Piece {
-            text: text.as_str(),
-            kind: text.kind,
-        };
-        self.list.iter().map(piece).collect()
+    pub(crate) fn pieces(&self) -> Vec<Piece<'_>> {
+        self.iter().collect()
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.list.iter().map(|text| text.as_str().len()).sum()
+        self.iter().map(|piece| piece.text.len()).sum()
     }
 
-    /// The edits for `masks`, which name their texts by position in the list.
+    fn iter(&self) -> impl Iterator<Item = Piece<'_>> {
+        let texts = self.list.iter().map(|text| (text.as_str(), text.kind));
+        let variables = self.variables.iter();
+        let variables = variables.map(|(_, member)| (member.as_str(), Kind::Arguments));
+        texts
+            .chain(variables)
+            .map(|(text, kind)| Piece { text, kind })
+    }
+
+    /// The edits for `masks`, which name their pieces by position.
     pub(crate) fn edits(&self, masks: &[(usize, String)], erase_copies: bool) -> Edits {
         let masked = masks
             .iter()
-            .filter_map(|(at, mask)| Some(self.list.get(*at)?.replace(mask)));
+            .filter_map(|(at, mask)| match self.list.get(*at) {
+                Some(text) => Some(text.replace(mask)),
+                None => {
+                    let (variable, _) = self.variables.get(at - self.list.len())?;
+                    Some(variable.replace_text(&only_string(mask).unwrap_or_default()))
+                }
+            });
         let copies = self.copies.iter().filter(|_| erase_copies);
         let erased = copies.map(|copy| copy.replace(if copy.is_array() { "[]" } else { "null" }));
         masked.chain(erased).collect()
     }
+}
+
+fn only_string(object: &str) -> Option<String> {
+    let mut scratch = String::new();
+    let json = Json::parse(object, &mut scratch).ok()?;
+    let (_, value) = json.root().members().next()?;
+    value.as_str().map(str::to_owned)
 }
 
 impl<'a> Text<'a> {
@@ -119,18 +137,23 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
     /// The items of an array have the key and the holder of the array.
     fn value(&mut self, value: Value<'a>, key: &'a str, holder: &Holder<'a>) {
         if let Some(string) = value.as_str() {
-            if !(string.is_empty()
-                || holder.is_structure(key, string)
-                || holder.is_media(key, string))
+            if string.is_empty() || holder.is_structure(key, string) || holder.is_media(key, string)
             {
-                self.text(value, holder.kind_of(key), false);
+                return;
+            }
+            match self.path.as_slice() {
+                [.., Key("prompt"), Key("variables"), Key(name)]
+                | [.., Key("prompt"), Key("variables"), Key(name), Key("text")] => {
+                    (self.found)(&self.path, Found::Variable(name, value));
+                }
+                _ => self.text(value, holder.kind_of(key), false),
             }
         } else if !(value.is_array() || value.is_object()) {
         } else if holder.is_copy(key, value) && !self.is_in_a_schema() {
             (self.found)(&self.path, Found::Copy(value));
         } else if value.is_array() {
             for (item, position) in value.items().zip(0..) {
-                self.path.push(Step::Item(item, position));
+                self.path.push(Item(item, position));
                 self.value(item, key, holder);
                 self.path.pop();
             }
@@ -146,7 +169,7 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
     /// The caller chose the names in there.
     fn is_in_a_schema(&self) -> bool {
         let schemas = ["parameters", "input_schema", "schema", "properties"];
-        let opens_one = |step: &Step<'_>| matches!(step, Step::Key(key) if schemas.contains(key));
+        let opens_one = |step: &Step<'_>| matches!(step, Key(key) if schemas.contains(key));
         self.path.iter().any(opens_one)
     }
 
@@ -156,7 +179,7 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
             if !is_field_name(key) {
                 self.text(name, holder.kind, true);
             }
-            self.path.push(Step::Key(key));
+            self.path.push(Key(key));
             self.value(value, key, holder);
             self.path.pop();
         }
@@ -169,148 +192,6 @@ impl<'a, F: FnMut(&[Step<'a>], Found<'a>)> Walker<'a, F> {
             is_key,
         };
         (self.found)(&self.path, Found::Text(text));
-    }
-}
-
-impl<'a> Holder<'a> {
-    fn of(object: Value<'a>, key: &'a str, outer: Kind) -> Self {
-        let item_type = object.get_str("type").unwrap_or_default();
-        let role = object.get_str("role");
-        let is_result = matches!(role, Some("tool" | "function"))
-            || item_type.ends_with("_output")
-            || item_type.ends_with("_result")
-            || matches!(
-                item_type,
-                "mcp_call"
-                    | "mcp_list_tools"
-                    | "file_search_call"
-                    | "web_search_call"
-                    | "code_interpreter_call"
-            );
-        let kind = if is_result { Kind::ToolResult } else { outer };
-        Self {
-            object,
-            key,
-            item_type,
-            role,
-            kind,
-        }
-    }
-
-    fn kind_of(&self, key: &str) -> Kind {
-        let is_arguments = match key {
-            "arguments" | "partial_json" => true,
-            "input" => self.key == "custom" || self.item_type == "custom_tool_call",
-            "delta" => ["_arguments.delta", ".custom_tool_call_input.delta"]
-                .iter()
-                .any(|ending| self.item_type.ends_with(ending)),
-            _ => false,
-        };
-        if is_arguments {
-            Kind::Arguments
-        } else {
-            self.kind
-        }
-    }
-
-    /// An object whose keys the model or the caller chose, so `id` or `type` mean nothing in it.
-    fn is_free_form(&self, key: &str) -> bool {
-        match key {
-            "input" => self.item_type.ends_with("tool_use"),
-            "arguments" | "metadata" | "env" | "headers" => true,
-            _ => false,
-        }
-    }
-
-    /// A name that the protocol needs unchanged. One that looks like a secret is not taken on trust.
-    fn is_structure(&self, key: &str, string: &str) -> bool {
-        let names_something = match key {
-            "type"
-            | "role"
-            | "id"
-            | "model"
-            | "object"
-            | "status"
-            | "call_id"
-            | "item_id"
-            | "tool_call_id"
-            | "tool_use_id"
-            | "file_id"
-            | "response_id"
-            | "container_id"
-            | "previous_response_id"
-            | "approval_request_id"
-            | "vector_store_ids"
-            | "finish_reason"
-            | "stop_reason"
-            | "service_tier"
-            | "system_fingerprint"
-            | "obfuscation"
-            | "tool_choice"
-            | "reasoning_effort"
-            | "effort"
-            | "verbosity"
-            | "truncation"
-            | "encoding_format"
-            | "format"
-            | "detail"
-            | "media_type"
-            | "voice"
-            | "modalities"
-            | "include"
-            | "required"
-            | "ttl"
-            | "phase"
-            | "speed"
-            | "inference_geo"
-            | "prompt_cache_retention"
-            | "native_finish_reason" => true,
-            // A tool has a name; the name on a message is a person's.
-            "name" => matches!(self.role, None | Some("tool" | "function")),
-            _ => false,
-        };
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:/".contains(&byte);
-        names_something
-            && self.key != "variables"
-            && string.len() <= MAX_IDENTIFIER_BYTES
-            && string.bytes().all(allowed)
-            && (string.len() < SHORTEST_BARE_SECRET || find_secrets(string).is_empty())
-    }
-
-    /// Base64 of pictures, sound, files, signatures and ciphertext.
-    fn is_media(&self, key: &str, string: &str) -> bool {
-        let encoded = match key {
-            "url" | "image_url" | "file_url" | "file_data" if string.starts_with("data:") => string
-                .split_once(";base64,")
-                .filter(|(head, _)| head.len() < 100)
-                .map(|(_, data)| data),
-            "file_data" | "signature" | "thought_signature" | "partial_image_b64" => Some(string),
-            "encrypted_content" | "encrypted_index" | "encrypted_stdout" => Some(string),
-            "data" if matches!(self.key, "audio" | "input_audio") => Some(string),
-            "data"
-                if matches!(
-                    self.item_type,
-                    "base64" | "redacted_thinking" | "reasoning.encrypted"
-                ) =>
-            {
-                Some(string)
-            }
-            "result" if self.item_type == "image_generation_call" => Some(string),
-            "delta" if self.item_type == "response.audio.delta" => Some(string),
-            _ => None,
-        };
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=-_\r\n".contains(&byte);
-        encoded.is_some_and(|encoded| self.key != "variables" && encoded.bytes().all(allowed))
-    }
-
-    fn is_copy(&self, key: &str, value: Value<'_>) -> bool {
-        let is_copy = match key {
-            "logprobs" | "prompt_logprobs" | "token_ids" | "prompt_token_ids" => true,
-            // Some servers repeat the whole answer so far beside each delta.
-            "message" => self.key == "choices" && self.object.get("delta").is_some(),
-            _ => false,
-        };
-        is_copy && (value.is_object() || value.items().next().is_some())
     }
 }
 

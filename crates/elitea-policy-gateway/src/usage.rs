@@ -8,6 +8,32 @@ use crate::route::Route;
 /// The usual rule of thumb for English text.
 const BYTES_PER_TOKEN: usize = 4;
 
+/// What is assumed of an answer whose request sets no limit.
+const UNLIMITED_OUTPUT_TOKENS: u64 = 32_768;
+
+/// The usage that a request of `bytes` could come to. No token is shorter than a byte.
+pub(crate) fn most(route: Route, request: Value<'_>, bytes: usize) -> Usage {
+    let highest = |keys: &[&str]| keys.iter().filter_map(|key| request.get_u64(key)).max();
+    let each = highest(&["max_tokens", "max_completion_tokens", "max_output_tokens"]);
+    let answers = highest(&["n", "best_of"]).unwrap_or(1).max(1);
+    let output_tokens = each
+        .unwrap_or(UNLIMITED_OUTPUT_TOKENS)
+        .saturating_mul(answers);
+    Usage {
+        input_tokens: if route.runs_a_model() {
+            bytes as u64
+        } else {
+            0
+        },
+        output_tokens: if route.writes_text() {
+            output_tokens
+        } else {
+            0
+        },
+        ..Usage::default()
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
     reported: Usage,

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod host;
+mod line;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -70,6 +71,7 @@ pub(crate) async fn mount(
     let host = ControlHost {
         control: control.clone(),
         log,
+        line: Default::default(),
     };
     let gateway = Gateway::new(settings, Arc::new(host), control.nats().cloned()).await?;
     if let Err(problem) = gateway.check_policy() {

@@ -2,19 +2,15 @@
 
 use std::io::{IsTerminal, stderr};
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::serve::ListenerExt;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
-
-/// Inside the 30 seconds that an orchestrator usually allows.
-const GRACE: Duration = Duration::from_secs(25);
 
 /// Logs go to standard error: as text on a terminal, and otherwise as JSON lines.
 pub(crate) fn start_logging() {
@@ -40,25 +36,9 @@ pub(crate) async fn bind(address: SocketAddr) -> Result<TcpListener> {
 }
 
 /// Serves until `stop` resolves, then lets the requests in progress finish.
-pub(crate) async fn serve(
-    listener: TcpListener,
-    router: Router,
-    stop: impl Future<Output = ()>,
-) -> Result<()> {
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let (stopping, stopped) = tokio::sync::oneshot::channel::<()>();
-    let server =
-        axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
-    let out_of_time = async {
-        stop.await;
-        drop(stopping);
-        tokio::time::sleep(GRACE).await;
-    };
-    tokio::select! {
-        served = server => served?,
-        () = out_of_time => tracing::warn!("cutting off the requests that are still in progress"),
-    }
-    Ok(())
+pub(crate) async fn serve(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
+    // Unlike axum's own server, this one closes a connection whose headers never come.
+    elitea_policy_gateway::serve(listener, TowerToHyperService::new(router), stop).await;
 }
 
 /// Resolves at Ctrl-C or SIGTERM.

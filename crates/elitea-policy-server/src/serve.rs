@@ -57,12 +57,11 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
         control.stop();
     };
     let serve_metrics = async {
-        match metrics_listener {
-            Some(listener) => process::serve(listener, metrics, control.stopped()).await,
-            None => Ok(()),
+        if let Some(listener) = metrics_listener {
+            process::serve(listener, metrics, control.stopped()).await;
         }
     };
-    tokio::try_join!(process::serve(listener, router, stop), serve_metrics)?;
+    tokio::join!(process::serve(listener, router, stop), serve_metrics);
     background.await?;
     recorder.finish().await?;
     control.store().close().await;

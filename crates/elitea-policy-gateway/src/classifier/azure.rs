@@ -11,17 +11,29 @@ use crate::secrets::sensitive;
 const API_VERSION: &str = "2024-09-01";
 
 pub(super) async fn ask(question: &Question<'_>, settings: &Azure) -> Result<Answer, Failure> {
-    let mut findings = Vec::new();
+    let (mut findings, mut outcome) = (Vec::new(), Ok(()));
     if !(settings.categories.is_empty() && settings.blocklists.is_empty()) {
-        findings = analyze(question, settings).await?;
+        outcome = analyze(question, settings, &mut findings).await;
     }
-    if settings.prompt_shields && is_attack(question, settings).await? {
-        findings.push(finding("prompt_injection", 1.0, None));
+    if settings.prompt_shields {
+        outcome = outcome.and(shield(question, settings, &mut findings).await);
     }
-    Ok(Answer::Complete(findings))
+    match outcome {
+        Ok(()) => Ok(Answer::Complete(findings)),
+        Err(cause) if findings.is_empty() => Err(cause),
+        // As a failure, it would let an open entry pass text that is known to be harmful.
+        Err(cause) => {
+            question.report(&cause);
+            Ok(Answer::Partial(findings))
+        }
+    }
 }
 
-async fn analyze(question: &Question<'_>, settings: &Azure) -> Result<Vec<Finding>, Failure> {
+async fn analyze(
+    question: &Question<'_>,
+    settings: &Azure,
+    findings: &mut Vec<Finding>,
+) -> Result<(), Failure> {
     let categories: Vec<_> = settings.categories.keys().collect();
     let request = json!({
         "text": question.text,
@@ -30,50 +42,43 @@ async fn analyze(question: &Question<'_>, settings: &Azure) -> Result<Vec<Findin
         "outputType": settings.output_type,
     });
     let answer = post(question, settings, "analyze", &without_nulls(request)).await?;
-    let (analysis, matches) = (
-        at(&answer, "/categoriesAnalysis"),
-        at(&answer, "/blocklistsMatch"),
-    );
-    if !(analysis.is_array() || matches.is_array()) {
-        return Err(Failure::NoVerdict);
-    }
-    let mut findings: Vec<_> = items(matches)
-        .map(|_| finding("blocklist", 1.0, None))
-        .collect();
+    let analysis = at(&answer, "/categoriesAnalysis");
+    let matches = at(&answer, "/blocklistsMatch");
+    let mut has_verdict = analysis.is_array() || matches.is_array();
+    findings.extend(items(matches).map(|_| finding("blocklist", 1.0, None)));
     for (&category, &lowest) in &settings.categories {
         let result = items(analysis).find(|result| at(result, "/category") == category.as_str());
         let severity = result.and_then(|result| at(result, "/severity").as_f64());
-        let severity = severity.ok_or(Failure::NoVerdict)?;
-        if severity >= f64::from(lowest) {
-            let name = if category == HarmCategory::SelfHarm {
-                "self_harm"
-            } else {
-                category.as_str()
+        has_verdict &= severity.is_some();
+        if let Some(severity) = severity.filter(|&severity| severity >= f64::from(lowest)) {
+            let name = match category {
+                HarmCategory::SelfHarm => "self_harm",
+                other => other.as_str(),
             };
-            findings.push(finding(
-                name,
-                severity / f64::from(settings.output_type.top()),
-                None,
-            ));
+            let score = severity / f64::from(settings.output_type.top());
+            findings.push(finding(name, score, None));
         }
     }
-    Ok(findings)
+    has_verdict.then_some(()).ok_or(Failure::NoVerdict)
 }
 
-async fn is_attack(question: &Question<'_>, settings: &Azure) -> Result<bool, Failure> {
+async fn shield(
+    question: &Question<'_>,
+    settings: &Azure,
+    findings: &mut Vec<Finding>,
+) -> Result<(), Failure> {
+    let text = question.text;
     let (request, verdict) = if question.is_tool_result || question.stage == Stage::Output {
-        (
-            json!({"documents": [question.text]}),
-            "/documentsAnalysis/0/attackDetected",
-        )
+        (json!({"documents": [text]}), "/documentsAnalysis/0")
     } else {
-        (
-            json!({"userPrompt": question.text}),
-            "/userPromptAnalysis/attackDetected",
-        )
+        (json!({"userPrompt": text}), "/userPromptAnalysis")
     };
     let answer = post(question, settings, "shieldPrompt", &request).await?;
-    at(&answer, verdict).as_bool().ok_or(Failure::NoVerdict)
+    let is_attack = at(at(&answer, verdict), "/attackDetected").as_bool();
+    if is_attack.ok_or(Failure::NoVerdict)? {
+        findings.push(finding("prompt_injection", 1.0, None));
+    }
+    Ok(())
 }
 
 async fn post(

@@ -95,6 +95,12 @@ impl Tokens {
         Ok(grant.access_token)
     }
 
+    /// Drops a token that was refused, so that the next call does not wait out its hour.
+    pub(super) async fn forget(&self, refused: &str) {
+        let mut valid = self.valid.lock().await;
+        valid.retain(|_, (token, _)| token != refused);
+    }
+
     async fn ask_metadata_server(&self, question: &Question<'_>) -> Result<Grant, Failure> {
         let missing = Failure::Setup(
             "`workload_identity` needs `gateway.google_metadata_url` in the server configuration",

@@ -55,9 +55,10 @@ pub(super) async fn ask(question: &Question<'_>, settings: &LlamaGuard) -> Resul
     };
     let label =
         |(code, number): (_, usize)| HAZARDS.get(number.wrapping_sub(1)).copied().unwrap_or(code);
+    let may_lack_codes = codes.is_empty() || at(&answer, "/choices/0/finish_reason") == "length";
     let labels = match verdict.trim_end() {
         "safe" => Vec::new(),
-        "unsafe" if codes.is_empty() => vec!["unsafe"],
+        "unsafe" if !codes.iter().any(|(code, _)| counts(code)) && may_lack_codes => vec!["unsafe"],
         "unsafe" => codes
             .into_iter()
             .filter(|(code, _)| counts(code))

@@ -2,6 +2,7 @@
 
 use elitea_policy::guardrail::classifier::ModelArmor;
 use elitea_policy::guardrail::{Answer, Finding, Span, Stage};
+use hyper::StatusCode;
 use hyper::header::{AUTHORIZATION, HeaderMap};
 use serde_json::{Value, json};
 
@@ -16,16 +17,17 @@ pub(super) async fn ask(question: &Question<'_>, settings: &ModelArmor) -> Resul
         Stage::Output => ("sanitizeModelResponse", "modelResponseData"),
     };
     let url = format!("{}/v1/{}:{verb}", settings.endpoint, settings.template);
-    let token = question
-        .classifiers
-        .google
+    let tokens = &question.state.classifiers.google;
+    let token = tokens
         .get(question, settings.credentials_secret.as_ref())
         .await?;
     let headers = HeaderMap::from_iter([(AUTHORIZATION, bearer(&token)?)]);
-    let answer: Value = question
-        .post(&url, headers, &json!({key: {"text": question.text}}))
-        .await?;
-    read(question.text, at(&answer, "/sanitizationResult"))
+    let request = json!({key: {"text": question.text}});
+    let answer = question.post(&url, headers, &request).await;
+    if let Err(Failure::Status(StatusCode::UNAUTHORIZED)) = answer {
+        tokens.forget(&token).await;
+    }
+    read(question.text, at(&answer?, "/sanitizationResult"))
 }
 
 fn read(text: &str, result: &Value) -> Result<Answer, Failure> {
@@ -63,56 +65,38 @@ fn read(text: &str, result: &Value) -> Result<Answer, Failure> {
 fn findings_of(text: &str, name: &str, filter: &Value) -> Vec<Finding> {
     let score = |result| score_of(at(result, "/confidenceLevel").as_str());
     let pii = |kind: &Value, span| {
-        finding(
-            &format!("pii:{}", kind.as_str().unwrap_or_default()),
-            1.0,
-            span,
-        )
+        let name = format!("pii:{}", kind.as_str().unwrap_or_default());
+        finding(&name, 1.0, span)
     };
-    let (details, fallback): (Vec<_>, _) = match name {
+    let list = |key| items(at(filter, key));
+    let mut findings = Vec::new();
+    let fallback = match name {
         "raiFilterResult" => {
             let harms = members(at(filter, "/raiFilterTypeResults"));
             let harms = harms.filter(|(_, harm)| at(harm, "/matchState") == MATCH);
-            (
-                harms
-                    .map(|(name, harm)| finding(&harm_label(name), score(harm), None))
-                    .collect(),
-                "rai",
-            )
+            findings
+                .extend(harms.map(|(name, harm)| finding(&harm_label(name), score(harm), None)));
+            "rai"
         }
-        "inspectResult" => {
-            let found = items(at(filter, "/findings"));
-            (
-                found
-                    .map(|found| pii(at(found, "/infoType"), span_of(at(found, "/location"))))
-                    .collect(),
-                "pii",
-            )
+        "inspectResult" | "deidentifyResult" => {
+            let placed = |found| pii(at(found, "/infoType"), span_of(at(found, "/location")));
+            findings.extend(list("/findings").map(placed));
+            findings.extend(list("/infoTypes").map(|kind| pii(kind, None)));
+            "pii"
         }
-        "deidentifyResult" => (
-            items(at(filter, "/infoTypes"))
-                .map(|kind| pii(kind, None))
-                .collect(),
-            "pii",
-        ),
         "maliciousUriFilterResult" => {
-            let uris = items(at(filter, "/maliciousUriMatchedItems"))
-                .map(|item| at(item, "/uri").as_str());
-            (
-                uris.flat_map(|uri| findings_at(text, uri, "malicious_uri"))
-                    .collect(),
-                "malicious_uri",
-            )
+            let uris = list("/maliciousUriMatchedItems").map(|item| at(item, "/uri").as_str());
+            findings.extend(uris.flat_map(|uri| findings_at(text, uri, "malicious_uri")));
+            "malicious_uri"
         }
-        "piAndJailbreakFilterResult" => (Vec::new(), "prompt_injection"),
-        "csamFilterFilterResult" => (Vec::new(), "csam"),
-        _ => (Vec::new(), "model_armor_match"),
+        "piAndJailbreakFilterResult" => "prompt_injection",
+        "csamFilterFilterResult" => "csam",
+        _ => "model_armor_match",
     };
-    if details.is_empty() {
-        vec![finding(fallback, score(filter), None)]
-    } else {
-        details
+    if findings.is_empty() {
+        findings.push(finding(fallback, score(filter), None));
     }
+    findings
 }
 
 fn harm_label(name: &str) -> String {

@@ -43,7 +43,8 @@ pub(super) async fn open(
     origin.admit(allowlist, None)?;
     let host = origin.host.trim_matches(['[', ']']);
     let mut failure = io::Error::other("the host has no address").into();
-    for socket in lookup_host((host, origin.port)).await? {
+    let resolving = timeout(CONNECT_TIMEOUT, lookup_host((host, origin.port)));
+    for socket in resolving.await.map_err(io::Error::from)?? {
         let address = socket.ip();
         if let Err(denied) = origin.admit(allowlist, Some(address)) {
             failure = denied.into();

@@ -1,24 +1,28 @@
 //! The output guardrails over the events of one stream.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 
 use elitea_policy::guardrail::{Piece, PieceKind as Kind};
 use elitea_policy::splice::{Edit, Edits, Json, Value};
 use serde_json::Value as Tree;
 
 use super::channel::{Channel, Fingerprint, fingerprint};
+use super::parts::Parts;
 use super::place::{self, Place, Shape};
 use super::sse::Event;
+use super::{MAX_HELD_BYTES, MAX_OPEN_TEXTS};
 use crate::Denial;
 use crate::inspector::Inspector;
-use crate::texts::{self, Found, Text, Texts};
+use crate::texts::Text;
 
-const MAX_OPEN_TEXTS: usize = 1024;
-const MAX_KEPT_BYTES: usize = 32 << 20;
 const MAX_REMEMBERED_TEXTS: usize = 4096;
 
+#[derive(Default)]
 pub(super) struct Filter {
     channels: Vec<Channel>,
+    /// The hashes of the places whose text has left, to its last byte.
+    ended: HashSet<u64>,
     /// Whole texts that were checked, with their masks. A repeat is neither counted nor sent to a
     /// classifier again.
     remembered: HashMap<Fingerprint, Option<String>>,
@@ -31,54 +35,18 @@ pub(super) struct Filter {
     has_failed: bool,
 }
 
-/// The texts of one event.
-#[derive(Default)]
-pub(super) struct Parts<'a> {
-    fragments: Vec<(Text<'a>, Place)>,
-    wholes: Texts<'a>,
-}
-
-impl<'a> Parts<'a> {
-    pub(super) fn of(event: Value<'a>) -> Self {
-        let mut parts = Self::default();
-        texts::walk(event, |path, found| {
-            if let Found::Text(text) = found
-                && let Some(place) = Place::of(event, path, &text)
-            {
-                parts.fragments.push((text, place));
-            } else {
-                parts.wholes.add(found);
-            }
-        });
-        parts
-    }
-
-    /// The choices, items or blocks that this event adds text to.
-    pub(super) fn outputs(&self) -> Vec<u64> {
-        self.fragments
-            .iter()
-            .map(|(_, place)| place.output)
-            .collect()
-    }
-
-    pub(super) fn fragment_bytes(&self) -> usize {
-        self.fragments
-            .iter()
-            .map(|(text, _)| text.as_str().len())
-            .sum()
-    }
-}
-
 impl Filter {
     pub(super) fn new(has_strict_tools: bool) -> Self {
         Self {
-            channels: Vec::new(),
-            remembered: HashMap::new(),
-            remembered_bytes: 0,
-            number: None,
             has_strict_tools,
-            has_failed: false,
+            ..Self::default()
         }
+    }
+
+    /// The memory that it holds between events.
+    pub(super) fn bytes(&self) -> usize {
+        let open: usize = self.channels.iter().map(Channel::bytes).sum();
+        open + self.remembered_bytes + self.ended.len() * 2 * size_of::<u64>()
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -91,10 +59,15 @@ impl Filter {
         &mut self,
         inspector: &mut Inspector,
         json: &Json<'_>,
-        Parts { fragments, wholes }: Parts<'_>,
+        parts: Parts<'_>,
         going_on: &[u64],
         out: &mut String,
     ) -> Result<Option<Edits>, Denial> {
+        let Parts {
+            fragments,
+            wholes,
+            ended,
+        } = parts;
         if self.has_failed && !fragments.is_empty() {
             return Ok(None);
         }
@@ -107,7 +80,14 @@ impl Filter {
             is_held |= channel.is_held() && event.get("delta").is_some();
             released.push(channel.push(inspector, text.as_str()).await?);
         }
-        self.check_memory()?;
+        for place in &ended {
+            self.ended.insert(self.hash(place));
+        }
+        if self.bytes() > MAX_HELD_BYTES {
+            let mib = MAX_HELD_BYTES >> 20;
+            let cause = format!("more than {mib} MiB of it would have to be held");
+            return Err(Denial::upstream_invalid(cause));
+        }
         if place::is_error(event) {
             self.channels.clear();
             self.has_failed = true;
@@ -206,19 +186,16 @@ impl Filter {
         place: &Place,
         kind: Kind,
     ) -> Result<&mut Channel, Denial> {
-        let position = self
-            .channels
-            .iter()
-            .position(|channel| channel.place == *place);
+        let position = self.channels.iter().position(|open| open.place == *place);
         let position = position.unwrap_or(self.channels.len());
         if position == self.channels.len() && position < MAX_OPEN_TEXTS {
+            if inspector.enforces() && self.ended.contains(&self.hash(place)) {
+                // The two halves of a secret would each pass, and the client would join them.
+                return Err(Denial::upstream_invalid("a text goes on after its end"));
+            }
+            let channel = Channel::open(inspector, place.clone(), place.envelope(event), kind);
             self.channels.reserve_exact(1);
-            self.channels.push(Channel::open(
-                inspector,
-                place.clone(),
-                place.envelope(event),
-                kind,
-            ));
+            self.channels.push(channel);
         }
         let too_many = || {
             Denial::upstream_invalid(format!("more than {MAX_OPEN_TEXTS} texts are open at once"))
@@ -226,17 +203,8 @@ impl Filter {
         self.channels.get_mut(position).ok_or_else(too_many)
     }
 
-    fn check_memory(&self) -> Result<(), Denial> {
-        if self.remembered_bytes + self.channels.iter().map(Channel::bytes).sum::<usize>()
-            > MAX_KEPT_BYTES
-        {
-            let cause = format!(
-                "more than {} MiB of it would have to be held",
-                MAX_KEPT_BYTES >> 20
-            );
-            return Err(Denial::upstream_invalid(cause));
-        }
-        Ok(())
+    fn hash(&self, place: &Place) -> u64 {
+        self.ended.hasher().hash_one(place)
     }
 
     fn take_completed(
@@ -266,6 +234,7 @@ impl Filter {
         inspector: &mut Inspector,
         channel: &mut Channel,
     ) -> Result<String, Denial> {
+        self.ended.insert(self.hash(&channel.place));
         let ending = channel.finish(inspector).await?;
         if let Some((fingerprint, mask)) = ending.whole {
             self.remember(fingerprint, mask);
@@ -319,7 +288,7 @@ impl Filter {
 
     fn remember(&mut self, fingerprint: Fingerprint, mask: Option<String>) {
         let bytes = self.remembered_bytes + mask.as_ref().map_or(0, String::len);
-        if self.remembered.len() < MAX_REMEMBERED_TEXTS && bytes <= MAX_KEPT_BYTES / 2 {
+        if self.remembered.len() < MAX_REMEMBERED_TEXTS && bytes <= MAX_HELD_BYTES / 2 {
             self.remembered_bytes = bytes;
             self.remembered.insert(fingerprint, mask);
         }

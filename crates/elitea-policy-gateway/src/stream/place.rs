@@ -10,9 +10,10 @@ use crate::texts::Step::{self, Item, Key};
 use crate::texts::Text;
 
 const PART_INDEXES: [&str; 3] = ["content_index", "summary_index", "command_index"];
+const DELTA: &[Step<'static>] = &[Key("delta")];
 
 /// One text that grows over several events.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub(super) shape: Shape,
     /// The index of the choice, output item or content block.
@@ -23,7 +24,7 @@ pub(super) struct Place {
     closing: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Shape {
     /// Chat and completions.
     Choice,
@@ -34,22 +35,41 @@ pub(super) enum Shape {
 }
 
 impl Place {
-    /// The place of a text, or `None` for one that is whole as it stands.
-    pub(super) fn of(event: Value<'_>, path: &[Step<'_>], text: &Text<'_>) -> Option<Self> {
+    /// The place of a text in an event of the type `kind`, if deltas could continue it.
+    pub(super) fn of(
+        event: Value<'_>,
+        kind: &str,
+        path: &[Step<'_>],
+        text: &Text<'_>,
+    ) -> Option<Self> {
         text.value.as_str().filter(|_| !text.is_key)?;
-        match (path, event.get_str("type").unwrap_or_default()) {
-            ([Key("choices"), Item(choice, _), inner @ ..], _) => {
+        let start = |index, key| Some(Self::of_block(index, &format!("{key}_delta"), key));
+        match (kind, path) {
+            (_, [Key("choices"), Item(choice, _), inner @ ..]) => {
                 Self::of_choice(*choice, inner, text)
             }
-            ([Key("delta"), Key(key)], "content_block_delta") => Some(Self::of_block(
-                event,
-                event.get("delta")?.get_str("type")?,
-                key,
-            )),
-            ([Key("content_block"), Key(key @ ("text" | "thinking"))], "content_block_start") => {
-                Some(Self::of_block(event, &format!("{key}_delta"), key))
+            ("content_block_delta", [Key("delta"), Key(key)]) => {
+                let delta_type = event.get("delta")?.get_str("type")?;
+                Some(Self::of_block(event.get_u64("index"), delta_type, key))
             }
-            (_, kind) => Self::of_item(event, kind.strip_prefix("response.")?, path),
+            ("content_block_start", [Key("content_block"), Key(key @ ("text" | "thinking"))]) => {
+                start(event.get_u64("index"), key)
+            }
+            ("message_start", [Key("message"), Key("content"), Item(_, index), Key(key)])
+                if matches!(*key, "text" | "thinking") =>
+            {
+                start(Some(*index), key)
+            }
+            (
+                "response.created",
+                [
+                    Key("response"),
+                    Key("output"),
+                    Item(item, index),
+                    inner @ ..,
+                ],
+            ) => Self::in_item(*item, Some(*index), inner),
+            _ => Self::of_item(event, kind.strip_prefix("response.")?, path),
         }
     }
 
@@ -68,7 +88,7 @@ impl Place {
         grows.then(|| Self::new(Shape::Choice, choice.get_u64("index"), None, path))
     }
 
-    fn of_block(event: Value<'_>, delta_type: &str, key: &str) -> Self {
+    fn of_block(index: Option<u64>, delta_type: &str, key: &str) -> Self {
         Self {
             opening: format!(
                 r#""delta":{{"type":{},{}:"#,
@@ -76,65 +96,56 @@ impl Place {
                 quoted(key)
             ),
             closing: "}".to_owned(),
-            ..Self::new(Shape::Block, event.get_u64("index"), None, &[])
+            ..Self::new(Shape::Block, index, None, &[])
         }
     }
 
     /// An `added` event can hold the beginning of the text that later deltas continue.
     fn of_item(event: Value<'_>, kind: &str, path: &[Step<'_>]) -> Option<Self> {
-        let stem_of_part = |part: Value<'_>| match part.get_str("type")? {
-            "summary_text" => Some("reasoning_summary_text".to_owned()),
-            other => Some(other.to_owned()),
-        };
-        let mut part = part_of(event);
-        let stem = match (kind, path) {
-            (_, [Key("delta"), ..]) => kind.strip_suffix(".delta")?.to_owned(),
-            (
-                "content_part.added" | "reasoning_summary_part.added",
-                [Key("part"), Key("text" | "refusal")],
-            ) => stem_of_part(event.get("part")?)?,
-            ("shell_call_command.added", [Key("command")]) => "shell_call_command".to_owned(),
-            ("output_item.added", [Key("item"), Key(key @ ("arguments" | "input" | "code"))]) => {
-                let streams = [
-                    "function_call",
-                    "mcp_call",
-                    "custom_tool_call",
-                    "code_interpreter_call",
-                ];
-                let item_type = event
-                    .get("item")?
-                    .get_str("type")
-                    .filter(|own| streams.contains(own))?;
-                format!("{item_type}_{key}")
+        let output = || event.get_u64("output_index");
+        let (subject, phase) = kind.rsplit_once('.')?;
+        let (stem, path) = match (subject, phase, path) {
+            (_, "delta", [Key("delta"), ..]) => (subject, path),
+            ("output_item", "added" | "done", [Key("item"), inner @ ..]) => {
+                return Self::in_item(event.get("item")?, output(), inner);
             }
-            (
-                "output_item.added",
-                [
-                    Key("item"),
-                    Key(list),
-                    Item(item, position),
-                    Key("text" | "refusal"),
-                ],
-            ) => {
-                let index_key = PART_INDEXES
-                    .into_iter()
-                    .find(|key| key.strip_suffix("_index") == Some(list))?;
-                part = Some((index_key, *position));
-                stem_of_part(*item)?
+            (_, "added" | "done", [Key("part"), Key("text" | "refusal")]) => {
+                (stem_of_part(event.get("part")?)?, DELTA)
+            }
+            (_, "added" | "done", [Key("command")])
+            | (_, "done", [Key("text" | "refusal" | "arguments" | "input" | "code")]) => {
+                (subject, DELTA)
             }
             _ => return None,
         };
-        let path = if kind.ends_with(".added") {
-            &[Key("delta")]
-        } else {
-            path
-        };
         Some(Self::new(
-            Shape::Item(stem),
-            event.get_u64("output_index"),
-            part,
+            Shape::Item(stem.to_owned()),
+            output(),
+            part_of(event),
             path,
         ))
+    }
+
+    fn in_item(item: Value<'_>, output: Option<u64>, path: &[Step<'_>]) -> Option<Self> {
+        let (stem, part) = match path {
+            [Key(key @ ("arguments" | "input" | "code"))] => match item.get_str("type")? {
+                kind @ ("function_call"
+                | "mcp_call"
+                | "custom_tool_call"
+                | "code_interpreter_call") => (format!("{kind}_{key}"), None),
+                _ => return None,
+            },
+            [Key(list), Item(part, position), Key("text" | "refusal")] => {
+                let is_its_index = |key: &&str| key.strip_suffix("_index") == Some(list);
+                let index_key = PART_INDEXES.into_iter().find(is_its_index)?;
+                (
+                    stem_of_part(*part)?.to_owned(),
+                    Some((index_key, *position)),
+                )
+            }
+            _ => return None,
+        };
+        Some(Self::new(Shape::Item(stem), output, part, DELTA))
     }
 
     fn new(
@@ -271,7 +282,18 @@ impl Place {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.opening.len() + self.closing.len()
+        let stem = match &self.shape {
+            Shape::Item(stem) => stem.len(),
+            Shape::Choice | Shape::Block => 0,
+        };
+        stem + self.opening.len() + self.closing.len()
+    }
+}
+
+fn stem_of_part(part: Value<'_>) -> Option<&str> {
+    match part.get_str("type")? {
+        "summary_text" => Some("reasoning_summary_text"),
+        other => Some(other),
     }
 }
 

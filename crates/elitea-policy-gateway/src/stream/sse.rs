@@ -56,6 +56,10 @@ impl Decoder {
         }
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.buffer.len()
+    }
+
     /// Ends the input. A last event that lacks its blank line still becomes a frame.
     pub(crate) fn close(&mut self) {
         if self.frame_start < self.buffer.len() {

@@ -4,3 +4,4 @@
 mod hosts;
 mod streams;
 mod support;
+mod timeouts;

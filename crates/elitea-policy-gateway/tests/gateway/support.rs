@@ -32,6 +32,14 @@ impl Scene {
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let answer = Arc::<Mutex<Bytes>>::default();
         tokio::spawn(provide(listener, answer.clone()));
+        Self {
+            answer,
+            ..Self::in_front_of(url, policy, identity).await
+        }
+    }
+
+    /// A gateway whose provider is the test's own.
+    pub(crate) async fn in_front_of(url: String, policy: &str, identity: Identity) -> Self {
         let policy = Policy::from_yaml(policy).unwrap();
         let host = Arc::new(FixedHost {
             policy,
@@ -46,7 +54,7 @@ impl Scene {
         Self {
             gateway,
             host,
-            answer,
+            answer: Arc::default(),
         }
     }
 

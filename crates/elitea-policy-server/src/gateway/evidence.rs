@@ -1,7 +1,7 @@
 //! The request log and the verdicts: written in batches off the request path, and pruned by age.
 
 use std::num::NonZeroU16;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use elitea_policy::guardrail::mask_secrets;
 use elitea_policy::{Money, SignedDuration};
@@ -11,6 +11,7 @@ use elitea_policy_store::{GatewayRequest, GatewayTable, GuardrailVerdict, Result
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
 
 /// Beyond this many waiting records, new ones are counted as lost: the log never slows a call.
 const QUEUE: usize = 20_000;
@@ -46,6 +47,11 @@ struct Lost {
 }
 
 impl Log {
+    fn new() -> (Self, mpsc::Receiver<Entry>) {
+        let ((queue, entries), lost) = (mpsc::channel(QUEUE), Lost::default());
+        (Self { queue, lost }, entries)
+    }
+
     pub(super) fn add(&self, record: CallRecord, cost: Option<Money>) {
         let verdicts = record.verdicts.len() as u64;
         if self.queue.try_send((record, cost)).is_err() {
@@ -57,7 +63,8 @@ impl Log {
 
 impl Recorder {
     pub(super) fn start(control: Control, retention_days: Option<NonZeroU16>) -> (Self, Log) {
-        let lost = Lost::default();
+        let (log, entries) = Log::new();
+        let lost = log.lost.clone();
         control.with_registry(|registry| {
             let (requests, verdicts) = (lost.requests.clone(), lost.verdicts.clone());
             registry.register(
@@ -72,22 +79,16 @@ impl Recorder {
             );
         });
         let days = retention_days.map_or(DEFAULT_RETENTION_DAYS, NonZeroU16::get);
-        let (queue, entries) = mpsc::channel(QUEUE);
         let (stop, stopped) = oneshot::channel();
         let recorder = Self {
             stop,
-            writing: tokio::spawn(keep_writing(
-                control.clone(),
-                entries,
-                stopped,
-                lost.clone(),
-            )),
+            writing: tokio::spawn(keep_writing(control.clone(), entries, stopped, lost)),
             pruning: tokio::spawn(keep_pruning(
                 control,
                 SignedDuration::from_hours(24 * i64::from(days)),
             )),
         };
-        (recorder, Log { queue, lost })
+        (recorder, log)
     }
 
     /// Stores what is still queued.
@@ -113,7 +114,7 @@ async fn keep_writing(
         let is_full = batch.len() == BATCH;
         write(&control, batch, &lost).await;
         if !is_full {
-            tokio::time::sleep(PAUSE).await;
+            sleep(PAUSE).await;
         }
     }
 }
@@ -180,23 +181,76 @@ fn rows((call, cost): Entry, verdicts: &mut Vec<GuardrailVerdict>) -> GatewayReq
 async fn keep_pruning(control: Control, retention: SignedDuration) {
     loop {
         for table in [GatewayTable::Requests, GatewayTable::Verdicts] {
-            if let Err(error) = prune(&control, table, retention).await {
+            let (control, cutoff) = (&control, control.now() - retention);
+            let delete = |most| async move {
+                let mut writer = control.store().write(control.now()).await?;
+                let deleted = writer.prune(table, cutoff, most).await?;
+                writer.commit().await.map(|()| deleted)
+            };
+            if let Err(error) = prune(delete).await {
                 tracing::warn!(?table, %error, "expired rows stay until the next pruning");
             }
         }
-        tokio::time::sleep(PRUNE_EVERY).await;
+        sleep(PRUNE_EVERY).await;
     }
 }
 
-async fn prune(control: &Control, table: GatewayTable, retention: SignedDuration) -> Result<()> {
-    let (cutoff, started) = (control.now() - retention, Instant::now());
+/// Calls `delete` with the size of a batch, until no row or none of the budget is left.
+async fn prune<F: Future<Output = Result<u64>>>(delete: impl Fn(u32) -> F) -> Result<()> {
+    let started = Instant::now();
     for _ in 0..PRUNE_BATCHES {
-        let mut writer = control.store().write(control.now()).await?;
-        let deleted = writer.prune(table, cutoff, PRUNE_ROWS).await?;
-        writer.commit().await?;
-        if deleted < PRUNE_ROWS.into() || started.elapsed() > PRUNE_TIME {
+        if delete(PRUNE_ROWS).await? < PRUNE_ROWS.into() || started.elapsed() > PRUNE_TIME {
             break;
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn the_call_after_20_000_waiting_ones_is_counted_as_lost() {
+        let (log, entries) = Log::new();
+        let call = CallRecord {
+            occurred_at: Default::default(),
+            route: "/llm/v1/messages",
+            identity: Default::default(),
+            provider: None,
+            model: None,
+            status: 200,
+            error_code: None,
+            usage: Default::default(),
+            usage_estimated: false,
+            duration: Duration::ZERO,
+            verdicts: Vec::new(),
+        };
+        for _ in 0..20_001 {
+            log.add(call.clone(), None);
+        }
+        assert_eq!((entries.len(), log.lost.requests.get()), (20_000, 1));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_prune_stops_after_100_batches_or_10_seconds() {
+        for (expired, batch_millis, kept) in [
+            (1_000_000, 0, 0),
+            (1_000_001, 0, 1),
+            (30_000, 5_000, 0),
+            (30_000, 5_001, 10_000),
+        ] {
+            let rows = &Cell::new(expired);
+            let delete = |most| async move {
+                sleep(Duration::from_millis(batch_millis)).await;
+                let deleted = rows.get().min(u64::from(most));
+                rows.set(rows.get() - deleted);
+                Ok(deleted)
+            };
+            prune(delete).await.unwrap();
+            assert_eq!(rows.get(), kept, "{expired} rows, {batch_millis} ms");
+        }
+    }
 }

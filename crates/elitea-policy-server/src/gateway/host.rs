@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use elitea_policy::prices::Usage;
 use elitea_policy::scope::CallingAgent;
 use elitea_policy::{Money, Policy};
 use elitea_policy_control::{Control, Error, ModelCaller};
-use elitea_policy_gateway::{CallRecord, Denial, Host, Identity};
+use elitea_policy_gateway::{CallRecord, Denial, Host, Identity, Permit};
 use futures_util::future::BoxFuture;
 
 use super::evidence::Log;
+use super::line::{Line, Run, Ticket};
 
 /// The seconds between attempts to store a cost while the database is away.
 const RETRY_AFTER_SECONDS: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];
@@ -17,6 +19,13 @@ const RETRY_AFTER_SECONDS: [u64; 7] = [1, 2, 4, 8, 15, 30, 60];
 pub(super) struct ControlHost {
     pub(super) control: Control,
     pub(super) log: Log,
+    pub(super) line: Line,
+}
+
+struct Admitted {
+    control: Control,
+    caller: ModelCaller,
+    _ticket: Option<Ticket>,
 }
 
 impl Host for ControlHost {
@@ -52,7 +61,8 @@ impl Host for ControlHost {
         &'a self,
         identity: &'a Identity,
         model: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<(), Denial>> {
+        most: Usage,
+    ) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>, Denial>> {
         Box::pin(async move {
             let caller = ModelCaller {
                 project_id: identity.project_id,
@@ -60,26 +70,35 @@ impl Host for ControlHost {
                 agent_id: identity.agent_id(),
                 run_id: identity.run_id.clone(),
             };
-            let admitted = self
-                .control
-                .admit_model_call(&caller, model.unwrap_or_default());
-            admitted.await.map_err(denial)
+            let most = payable(identity, self.cost(model, &most));
+            let ticket = most.map(|(run, most)| self.line.join(run, most));
+            loop {
+                // Read before the run's total, so that a call which settles meanwhile is in one of them.
+                let ahead = ticket.as_ref().map_or(Money::ZERO, Ticket::ahead);
+                let admitting = self
+                    .control
+                    .admit_model_call(&caller, model.unwrap_or_default());
+                match (admitting.await.map_err(denial)?, &ticket) {
+                    (Some(left), Some(ticket)) if ahead >= left.max(Money::from_nanos(1)) => {
+                        ticket.until_less_is_ahead(ahead).await;
+                    }
+                    _ => break,
+                }
+            }
+            let permit: Box<dyn Permit> = Box::new(Admitted {
+                control: self.control.clone(),
+                caller,
+                _ticket: ticket,
+            });
+            Ok(Some(permit))
         })
     }
 
     fn record(&self, record: CallRecord) -> Option<BoxFuture<'static, ()>> {
-        let policy = self.control.policy();
-        let price = record
-            .model
-            .as_deref()
-            .and_then(|model| policy.model_price(model));
-        let cost = price.map(|price| price.cost(&record.usage));
-        let run = record
-            .identity
-            .project_id
-            .zip(record.identity.run_id.clone());
+        let cost = self.cost(record.model.as_deref(), &record.usage);
+        let due = payable(&record.identity, cost);
         self.log.add(record, cost);
-        let ((project_id, run_id), cost) = run.zip(cost.filter(|&cost| cost > Money::ZERO))?;
+        let ((project_id, run_id), cost) = due?;
         let charge = Charge {
             control: self.control.clone(),
             project_id,
@@ -92,6 +111,25 @@ impl Host for ControlHost {
             }
         }))
     }
+}
+
+impl ControlHost {
+    fn cost(&self, model: Option<&str>, usage: &Usage) -> Option<Money> {
+        Some(self.control.policy().model_price(model?)?.cost(usage))
+    }
+}
+
+impl Permit for Admitted {
+    fn revoked(&self) -> BoxFuture<'static, Denial> {
+        let (control, caller) = (self.control.clone(), self.caller.clone());
+        Box::pin(async move { denial(control.model_call_suspended(&caller).await) })
+    }
+}
+
+/// The run that pays a cost, if there is one of each.
+fn payable(identity: &Identity, cost: Option<Money>) -> Option<(Run, Money)> {
+    let cost = cost.filter(|&cost| cost > Money::ZERO)?;
+    Some(((identity.project_id?, identity.run_id.clone()?), cost))
 }
 
 struct Charge {

@@ -150,20 +150,23 @@ impl RunRecord {
     }
 
     /// Refuses a model call of a run that has ended, is past its wall cap or cannot pay for it.
+    /// Otherwise it gives what is left under the spend cap, if there is one.
     pub fn admit_model_call(
         &self,
         policy: &Policy,
         model: &str,
         now: Timestamp,
-    ) -> Result<(), PolicyError> {
+    ) -> Result<Option<Money>, PolicyError> {
         self.require_running()?;
         let least = policy.least_model_cost(&self.run_caps, model)?;
         let spend = Spend {
             gateway: self.spend.gateway.saturating_add(least),
             ..self.spend
         };
+        let cap = Some(self.run_caps.max_spend).filter(|&cap| cap > Money::ZERO);
+        let left = cap.map(|cap| cap.saturating_sub(self.spend.total()));
         self.passed_cap(&spend, now)
-            .map_or(Ok(()), |cap| Err(CapReached(cap).into()))
+            .map_or(Ok(left), |cap| Err(CapReached(cap).into()))
     }
 
     /// What a run token that is made at `now` says.
