@@ -73,6 +73,7 @@ def _nginx(
         events {{ worker_connections 5000; }}
         http {{
             access_log off; keepalive_requests 100000000; {temporary} {upstream}
+            client_max_body_size 32m; client_body_buffer_size 2m;
             server {{ listen 127.0.0.1:{port} backlog=4096; location / {{ {location} }} }}
         }}""")
     return _serving([os.environ["BENCH_NGINX"], "-e", "stderr", "-c", str(config)], port, cores)
@@ -81,6 +82,16 @@ def _nginx(
 def fixed_provider(folder: Path, answer: str) -> contextlib.AbstractContextManager[Proxy]:
     location = f"default_type application/json; return 200 '{answer}';"
     return _nginx(folder, "", location, OTHER_CORES)
+
+
+@contextlib.contextmanager
+def reading_provider(folder: Path, answer: str) -> Iterator[Proxy]:
+    """Answers only once it has the whole request, which nginx's `return` does not wait for."""
+    with fixed_provider(folder, answer) as fixed:
+        location = f"""proxy_pass http://127.0.0.1:{fixed.port};
+            proxy_pass_request_body off; proxy_set_header Content-Length "";"""
+        with _nginx(folder, "", location, OTHER_CORES) as provider:
+            yield provider
 
 
 def nginx(folder: Path, provider: int) -> contextlib.AbstractContextManager[Proxy]:

@@ -4,12 +4,13 @@
 
 import asyncio
 import contextlib
+import http.client
 import json
 import os
 import resource
 import subprocess
 import tempfile
-import urllib.request
+import time
 from pathlib import Path
 
 import _proxies
@@ -22,6 +23,8 @@ PROSE = "The deploy failed twice on Tuesday, so please list what changed and who
 ROUNDS = 3
 STREAMS = 2000
 CALL = "Gateway, 1 KB chat call"
+CONVERSATIONS = {"100 KB": 100_000, "1 MB": 1_000_000}
+CONVERSATION_CALLS = 20
 HEADERS = {"content-type": "application/json", "authorization": f"Bearer {_proxies.API_KEY}"}
 HEADER_LINES = [f"{name}: {value}" for name, value in HEADERS.items()]
 HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m"}
@@ -35,6 +38,27 @@ def request(**extra: object) -> str:
     return json.dumps({"model": "m", "messages": messages, **extra})
 
 
+def conversation(size: int) -> bytes:
+    """An agent's history of about `size` bytes: prose, tool calls and their results, one secret."""
+    messages: list[object] = [{"role": "system", "content": f"{PROSE} Deploy with {KEY}."}]
+    while size > 0:
+        name = f"call_{len(messages)}"
+        function = {"name": "search", "arguments": json.dumps({"query": PROSE, "limit": 10})}
+        rows = [{"id": row, "status": "open", "title": PROSE} for row in range(10)]
+        turn = [
+            {"role": "user", "content": PROSE * 2},
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": name, "type": "function", "function": function}],
+            },
+            {"role": "tool", "tool_call_id": name, "content": json.dumps(rows, indent=1)},
+            {"role": "assistant", "content": "\n\n".join([PROSE * 3] * 3)},
+        ]
+        messages += turn
+        size -= len(json.dumps(turn))
+    return json.dumps({"model": "m", "messages": messages}).encode()
+
+
 def answer() -> str:
     message = {"role": "assistant", "content": PROSE * 9}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
@@ -42,10 +66,16 @@ def answer() -> str:
     return json.dumps(HEAD | {"object": "chat.completion", "choices": choices, "usage": usage})
 
 
-def said(proxy: Proxy) -> str:
-    call = urllib.request.Request(proxy.url, request().encode(), HEADERS)
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(call) as response:
-        return str(json.load(response)["choices"][0]["message"]["content"])
+def quickest(proxy: Proxy, body: bytes, calls: int) -> tuple[float, str]:
+    """The nanoseconds of the quickest of some calls on one connection, and what the model said."""
+    times = []
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", proxy.port)) as connection:
+        for _ in range(calls):
+            started = time.perf_counter_ns()
+            connection.request("POST", proxy.path, body, HEADERS)
+            received = connection.getresponse().read()
+            times.append(time.perf_counter_ns() - started)
+    return min(times), json.loads(received)["choices"][0]["message"]["content"]
 
 
 def load(folder: Path, proxy: Proxy, connections: int) -> tuple[float, float]:
@@ -72,7 +102,7 @@ def calls(folder: Path) -> None:
         proxies = {
             n: running.enter_context(start(folder, provider.port)) for n, start in SIDES.items()
         }
-        answers = {name: said(proxy) for name, proxy in proxies.items()}
+        answers = {name: quickest(p, request().encode(), 1)[1] for name, p in proxies.items()}
         everyone = {"direct": provider} | proxies
         medians = [{n: load(folder, p, 1)[1] for n, p in everyone.items()} for _ in range(ROUNDS)]
         rates = [{n: load(folder, p, 32)[0] for n, p in proxies.items()} for _ in range(ROUNDS)]
@@ -84,6 +114,17 @@ def calls(folder: Path) -> None:
             report(f"{CALL}, added median", name, added * 1000, target="0.5x" * is_nginx)
             peak = proxy.memory_kib("VmHWM") / 1024
             report(f"{CALL}, peak memory", name, peak, "MiB", target="<=50" * (name == OURS))
+
+
+def conversations(folder: Path) -> None:
+    with _proxies.reading_provider(folder, answer()) as provider:
+        for name, start in SIDES.items():
+            with start(folder, provider.port) as proxy:
+                for size, length in CONVERSATIONS.items():
+                    row = f"Gateway, {size} conversation"
+                    nanoseconds, said = quickest(proxy, conversation(length), CONVERSATION_CALLS)
+                    report(row, name, nanoseconds, answer=said)
+                    report(f"{row}, peak memory", name, proxy.memory_kib("VmHWM") / 1024, "MiB")
 
 
 async def endless_answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -134,6 +175,7 @@ def main() -> None:
     os.sched_setaffinity(0, _proxies.OTHER_CORES)
     with tempfile.TemporaryDirectory() as folder:
         calls(Path(folder))
+        conversations(Path(folder))
         asyncio.run(streams(Path(folder)))
 
 
