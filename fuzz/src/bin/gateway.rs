@@ -1,8 +1,9 @@
 //! The first line is a route. The rest is what a provider on loopback answers, as JSON or as
 //! server-sent events, and JSON is also sent as a request. A masked word reaches neither side, not
-//! even in pieces, and JSON stays JSON.
+//! even in pieces, nor does a key in the place of media, and JSON stays JSON.
 #![no_main]
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -23,12 +24,13 @@ const WORD: &str = "zebra";
 const POLICY: &str = "
 version: 1
 guardrails:
-  - {name: in, guardrail: {stage: input, detectors: &d [{type: regex, action: mask, patterns: [zebra]}]}}
+  - {name: in, guardrail: {stage: input, detectors: &d [{type: regex, action: mask, patterns: [zebra]}, {type: secrets, action: mask}]}}
   - {name: out, guardrail: {stage: output, detectors: *d}}
 ";
 const ROUTES: [&str; 4] = ["chat/completions", "completions", "responses", "messages"];
 /// Where the SDKs read text in a request, an answer or an event.
-const TEXTS: [&str; 8] = [
+const TEXTS: [&str; 9] = [
+    "/prompt/variables/password",
     "/messages/0/content",
     "/choices/0/message/content",
     "/choices/0/delta/content",
@@ -38,6 +40,8 @@ const TEXTS: [&str; 8] = [
     "/delta/text",
     "/delta",
 ];
+const MEDIA: [&str; 2] = ["/content/0/signature", "/content/0/source/data"];
+const KEY: [&str; 2] = ["AKIA", "FAKEFAKEFAKEFAKE"];
 const CHUNK_BYTES: usize = 37;
 
 static ANSWER: Mutex<Bytes> = Mutex::new(Bytes::new());
@@ -122,25 +126,50 @@ async fn call(gateway: &Gateway, route: &str, body: Bytes) {
     );
 }
 
-/// Joins the texts of neighbouring documents that differ in nothing else, as a client would.
+/// No text holds the word: alone, or joined with the earlier ones of its place, as a client would.
 fn assert_clean<'a>(documents: impl IntoIterator<Item = &'a str>) {
-    let (mut joined, mut shape) = (String::new(), Value::Null);
-    for json in documents.into_iter().take_while(|&data| data != "[DONE]") {
+    let mut joined = HashMap::<_, String>::new();
+    for json in documents.into_iter().filter(|&data| data != "[DONE]") {
         serde_json::from_str::<&RawValue>(json).unwrap_or_else(|_| panic!("not JSON: {json:?}"));
-        let mut document: Value = serde_json::from_str(json).unwrap_or_default();
-        let mut texts = Vec::new();
-        for place in TEXTS {
-            if let Some(Value::String(text)) = document.pointer_mut(place) {
-                texts.push(std::mem::take(text));
-            }
+        let document: Value = serde_json::from_str(json).unwrap_or_default();
+        for text in TEXTS.iter().filter_map(|at| document.pointer(at)?.as_str()) {
+            assert!(!text.contains(WORD), "{json}");
         }
-        if document != shape {
-            joined.clear();
+        for data in MEDIA.iter().filter_map(|at| document.pointer(at)?.as_str()) {
+            assert_ne!(data, KEY.concat(), "{json}");
         }
-        joined += &texts.join(" ");
-        assert!(!joined.contains(WORD), "{json}");
-        shape = document;
+        if let Some((place, text)) = continued(&document) {
+            let so_far = joined.entry(place).or_default();
+            so_far.push_str(text);
+            assert!(!so_far.contains(WORD), "{json}");
+        }
     }
+}
+
+/// The format and the indexes of the text that an event adds to, and what it adds.
+fn continued(event: &Value) -> Option<((&str, u64, u64), &str)> {
+    let index = |at| event.pointer(at)?.as_u64().filter(|&index| index < 1000);
+    let (place, at) = match event["type"].as_str() {
+        None => (
+            ("chat", index("/choices/0/index")?, 0),
+            "/choices/0/delta/content",
+        ),
+        Some("message_start") => (("messages", 0, 0), "/message/content/0/text"),
+        Some("content_block_start") => (("messages", index("/index")?, 0), "/content_block/text"),
+        Some("content_block_delta") if event["delta"]["type"] == "text_delta" => {
+            (("messages", index("/index")?, 0), "/delta/text")
+        }
+        Some("response.output_text.delta") => (
+            (
+                "responses",
+                index("/output_index")?,
+                index("/content_index")?,
+            ),
+            "/delta",
+        ),
+        Some(_) => return None,
+    };
+    Some((place, event.pointer(at)?.as_str()?))
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
