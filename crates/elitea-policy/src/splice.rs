@@ -70,7 +70,8 @@ impl<'a> Json<'a> {
     /// The text with the changes made.
     pub fn apply(&self, mut edits: Edits) -> String {
         edits.sort_by_key(|edit| (edit.span.start, !edit.span.is_empty()));
-        let mut changed = String::with_capacity(self.text.len());
+        let added = edits.iter().flat_map(|edit| &edit.json).map(String::len);
+        let mut changed = String::with_capacity(self.text.len() + added.sum::<usize>());
         let mut copied = 0;
         for Edit { span, json } in edits {
             let Some(between) = self.text.get(copied..span.start) else {
@@ -190,6 +191,13 @@ impl<'a> Value<'a> {
     pub fn replace(self, json: impl Into<String>) -> Edit {
         let (span, json) = (self.span(), Some(json.into()));
         Edit { span, json }
+    }
+
+    /// Writes `json` in place of what follows the first `kept` bytes of this value.
+    pub(crate) fn replace_after(self, kept: usize, json: impl Into<String>) -> Edit {
+        let mut edit = self.replace(json);
+        edit.span.start += kept;
+        edit
     }
 
     /// Writes a string in place of this key or value.

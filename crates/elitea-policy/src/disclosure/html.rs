@@ -47,17 +47,18 @@ pub(super) fn closers(html: &str) -> String {
     for name in open.0.iter().rev() {
         closers.extend(["</", name, ">"]);
     }
+    closers.make_ascii_lowercase();
     closers
 }
 
 /// The outermost open element that can hide text, then those open inside it, which can keep its
 /// end tag from taking effect. An end tag out of order is ignored: a spare closer does no harm.
 #[derive(Default)]
-struct OpenElements(Vec<String>);
+struct OpenElements<'a>(Vec<&'a str>);
 
-impl OpenElements {
+impl<'a> OpenElements<'a> {
     /// Reads what follows a `<`. Returns the text after it, or `None` if it never ends.
-    fn read<'a>(&mut self, markup: &'a str) -> Option<&'a str> {
+    fn read(&mut self, markup: &'a str) -> Option<&'a str> {
         if let Some(comment) = markup.strip_prefix("!--") {
             return after_comment(comment);
         }
@@ -70,23 +71,27 @@ impl OpenElements {
             };
         }
         let (name, from_attributes) = tag.split_at(tag.find(ends_name).unwrap_or(tag.len()));
-        let name = name.to_ascii_lowercase();
         let rest = after_tag(from_attributes);
         if end_tag.is_some() {
-            self.0.pop_if(|innermost| *innermost == name);
+            self.0
+                .pop_if(|innermost| innermost.eq_ignore_ascii_case(name));
             return rest;
         }
         let attributes = &from_attributes[..from_attributes.len() - rest.map_or(0, str::len)];
-        let rest = match RAW_TEXT.contains(&name.as_str()) {
-            true => rest.map(|text| from_end_tag(text, &name)),
+        let rest = match is_among(name, RAW_TEXT) {
+            true => rest.map(|text| from_end_tag(text, name)),
             false => rest,
         };
-        let is_inside = !self.0.is_empty() && !OPTIONAL_END.contains(&name.as_str());
-        if !VOID.contains(&name.as_str()) && (is_inside || can_hide(&name, attributes)) {
+        let is_inside = !self.0.is_empty() && !is_among(name, OPTIONAL_END);
+        if !is_among(name, VOID) && (is_inside || can_hide(name, attributes)) {
             self.0.push(name);
         }
         rest
     }
+}
+
+fn is_among(name: &str, elements: &[&str]) -> bool {
+    elements.iter().any(|it| it.eq_ignore_ascii_case(name))
 }
 
 fn can_hide(name: &str, attributes: &str) -> bool {
@@ -96,7 +101,7 @@ fn can_hide(name: &str, attributes: &str) -> bool {
             .iter()
             .any(|word| attributes.contains(word))
     };
-    RAW_TEXT.contains(&name) || HIDING.contains(&name) || is_styled()
+    is_among(name, RAW_TEXT) || is_among(name, HIDING) || is_styled()
 }
 
 fn ends_name(c: char) -> bool {

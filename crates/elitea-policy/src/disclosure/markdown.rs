@@ -37,7 +37,8 @@ pub(super) fn closers(body: &str) -> String {
     }
     let mut closers = String::new();
     let mut raw_html = String::new();
-    for (event, range) in Parser::new(&probe).into_offset_iter() {
+    let mut events = Parser::new(&probe).into_offset_iter().peekable();
+    while let Some((event, range)) = events.next() {
         let swallows = range.end == probe.len();
         let source = probe.get(range).unwrap_or_default().trim_start();
         match event {
@@ -47,8 +48,11 @@ pub(super) fn closers(body: &str) -> String {
                 raw_html.extend(["\n", closer]);
                 closers.extend(["\n", closer]);
             }
-            // Whatever is rendered next starts with a tag, which ends an unfinished one.
-            Event::End(TagEnd::HtmlBlock) => raw_html.push_str("\n<p>"),
+            Event::End(TagEnd::HtmlBlock) => match events.peek() {
+                Some((Event::Start(Tag::HtmlBlock), _)) => {}
+                // Anything else is rendered with a tag, which ends an unfinished one.
+                _ => raw_html.push_str("\n<p>"),
+            },
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if swallows => {
                 let fence = source.chars().next();
                 closers.push('\n');

@@ -102,7 +102,7 @@ fn mark_text(string: Value, text: &str, marker: &Marker) -> Option<Edit> {
     let unclosed = whitespace
         .chars()
         .rfold(string.raw().strip_suffix('"')?, without_last);
-    Some(string.replace([unclosed, ending.strip_prefix('"')?].concat()))
+    Some(string.replace_after(unclosed.len(), ending.strip_prefix('"')?))
 }
 
 /// A JSON string up to its `last` character, which is whitespace and may be written as an escape.
@@ -126,9 +126,8 @@ fn mark_atlassian_document(document: Value, marker: &Marker) -> Option<Edit> {
     let earlier = nodes.raw().strip_suffix(']')?;
     let comma = if last.is_some() { "," } else { "" };
     let text = format!(r#"{{"type":"text","text":{}}}"#, quoted(marker.text));
-    Some(nodes.replace(format!(
-        r#"{earlier}{comma}{{"type":"paragraph","content":[{text}]}}]"#
-    )))
+    let paragraph = format!(r#"{comma}{{"type":"paragraph","content":[{text}]}}]"#);
+    Some(nodes.replace_after(earlier.len(), paragraph))
 }
 
 fn paragraph_text(node: Value) -> Option<String> {

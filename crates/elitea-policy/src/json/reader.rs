@@ -216,7 +216,7 @@ impl Reader<'_> {
         let start = self.document.unescaped.len();
         if start == 0 {
             let rest = self.bytes.len() - run;
-            self.document.unescaped.reserve(rest.min(1 << 16));
+            self.document.unescaped.reserve(rest);
         }
         loop {
             let plain = self.document.text.get(run..at).unwrap_or_default();

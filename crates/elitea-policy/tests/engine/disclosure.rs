@@ -302,6 +302,10 @@ fn what_would_hide_the_marker_is_closed_first() {
         ("<PRE>", "\n</pre>"),
         ("<div>\n<!-- note", "\n\n<!-- --> <!-- ' \" -->"),
         ("<details>\n\nLog", "\n\n<!-- --></details>"),
+        (
+            "<div\n\n<script><!--",
+            "\n</script>\n\n<!-- --> <!-- ' \" -->",
+        ),
         ("> ```\n> quoted", ""),
         ("```\n<!--\n```", ""),
         ("A `<!--`, a <!-- and a List<String>", ""),
