@@ -197,18 +197,24 @@ fn each_classifier_has_its_own_size_of_call() {
 }
 
 #[test]
-fn a_password_in_a_url_is_found_within_the_stated_lengths() {
-    let is_found = |user: usize, password: usize| {
-        let (user, password) = ("u".repeat(user), "F4".repeat(password / 2));
-        mask_secrets(&format!("postgres://{user}:{password}@h")).contains("[REDACTED:")
+fn a_password_in_a_url_is_masked_at_any_length_and_after_a_user_of_2_kib() {
+    let masked = |user: usize, password: &str| {
+        let user = "u".repeat(user);
+        let url = format!("postgres://{user}:{password}@h/db");
+        mask_secrets(&url).replace(&user, "")
     };
-    assert!(is_found(100, 2046));
-    assert!(!is_found(101, 8) && !is_found(3, 2048));
+    let marker = "[REDACTED:connection-string-password]";
+    let with_host = format!("postgres://:{marker}@h/db");
+    assert_eq!(masked(2048, &"F".repeat(2045)), with_host);
+    assert!(!masked(2049, "FAKE-0000").contains(marker));
+    for long in ["F".repeat(2046), "F4@".repeat(9000)] {
+        assert_eq!(masked(3, &long), with_host.replace("@h", ""));
+    }
 }
 
 #[test]
-fn a_password_is_found_across_48_blanks_and_no_more() {
-    let found = [48, 49].map(|blanks| {
+fn a_password_is_found_across_256_blanks_and_no_more() {
+    let found = [256, 257].map(|blanks| {
         let text = format!("{}{:blanks$}={:blanks$}FAKE-pw-0000", "password", "", "");
         mask_secrets(&text).contains("[REDACTED:")
     });

@@ -10,7 +10,7 @@ use crate::guardrail::spec::SecretRule;
 
 /// Whether a value is a secret is decided on this much of it.
 const JUDGED_BYTES: usize = 256;
-const MOST_BLANKS: usize = 48;
+const MOST_BLANKS: usize = 256;
 
 /// What stands between a key and its value.
 #[derive(Debug, Clone, Copy)]
@@ -147,7 +147,7 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
         },
     };
     require(value.is_secret())?;
-    Ok(Tail::BareValue)
+    Ok(Tail::Until(ends_bare_value))
 }
 
 /// The text up to the same quote, written the same way, if that is near and on this line.

@@ -171,15 +171,23 @@ fn is_after_scheme(cursor: &Cursor<'_>) -> bool {
     matches!(cursor.before(), &[.., a, b] if (is_base64url(a) || b"+.".contains(&a)) && is_alphanumeric(b))
 }
 
+fn ends_authority(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || is_quote(byte) || byte == b'/'
+}
+
 fn connection_string_password(cursor: &mut Cursor<'_>) -> Read<Tail> {
-    // Registries and databases take whole access tokens as passwords.
-    const LONGEST_PASSWORD: usize = 2048;
-    let ends = |byte: u8| byte.is_ascii_whitespace() || is_quote(byte) || byte == b'/';
-    cursor.value(100, |byte| ends(byte) || byte == b':')?;
+    // Registries and databases take whole access tokens as passwords, and as users.
+    const JUDGED_BYTES: usize = 2048;
+    cursor.value(JUDGED_BYTES, |byte| ends_authority(byte) || byte == b':')?;
     require(cursor.eat(":")?)?;
     cursor.start = cursor.at;
+    let rest = cursor.value(JUDGED_BYTES, ends_authority)?;
+    // A stream cannot wait for the `@` any longer, so the host is masked with the rest.
+    if rest.len() >= JUDGED_BYTES {
+        require(password::is_secret_in_url(rest))?;
+        return Ok(Tail::Until(ends_authority));
+    }
     // The host follows the last `@`, as a password may hold one too.
-    let rest = cursor.value(LONGEST_PASSWORD, ends)?;
     let length = memchr::memrchr(b'@', rest).ok_or(Stop::NoMatch)?;
     let (value, host) = rest.split_at(length);
     require(host.len() > 1 && password::is_secret_in_url(value))?;

@@ -1,7 +1,6 @@
 //! The part of a secret that has no longest length.
 
 use super::cursor::{Class, Cursor, Read, Stop, is_base64url, require};
-use super::password::ends_bare_value;
 
 /// The least that each part of a JWT holds, not counting `eyJ`.
 const JWT_PART: usize = 10;
@@ -10,8 +9,8 @@ const JWT_PART: usize = 10;
 pub(super) enum Tail {
     None,
     Run(Class),
-    /// The rest of a password that no quote closes.
-    BareValue,
+    /// The rest of a password that no quote closes, up to a byte that ends it.
+    Until(Class),
     /// Through the END line of a private key, or else to the end of the text.
     KeyBody,
     /// The part, from 0, and how many of its bytes were read.
@@ -24,7 +23,7 @@ impl Tail {
         match self {
             Self::None => Ok(()),
             Self::Run(class) => cursor.run(usize::MAX, *class).map(drop),
-            Self::BareValue => cursor.value(usize::MAX, ends_bare_value).map(drop),
+            Self::Until(ends) => cursor.value(usize::MAX, *ends).map(drop),
             Self::KeyBody => key_body(cursor),
             Self::Jwt(part, length) => jwt(cursor, part, length),
         }
