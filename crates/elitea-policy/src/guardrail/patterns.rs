@@ -4,17 +4,20 @@
 //! [`PatternSearch`] follows the NFA, which knows where each possible match started.
 
 mod automaton;
+mod lanes;
 mod simulation;
 mod terms;
 
 use std::sync::OnceLock;
 
+use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::hir::Hir;
 pub(super) use simulation::PatternSearch;
 
 use self::automaton::Automaton;
+use self::lanes::{Lanes, WINDOW_BYTES};
 use super::field::field;
 use super::spec::DetectorSpec;
 use crate::{SettingError, re2};
@@ -35,6 +38,28 @@ pub(super) struct Patterns {
 struct Compiled {
     any_match: Regex,
     automaton: Automaton,
+    /// For patterns with no rare literal that `any_match` could look for.
+    lanes: Option<Lanes>,
+}
+
+impl Compiled {
+    /// Where a match from `at` ends. Any match that starts before it reaches that far too.
+    fn first_end(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        let search = |span| {
+            let input = Input::new(text).range(span).earliest(true);
+            Some(self.any_match.search_half(&input)?.offset())
+        };
+        if let Some(lanes) = &self.lanes
+            && text.len() - at > lanes::GROUP_BYTES
+        {
+            // Where matches are close together, the lanes would only find them twice.
+            if let Some(end) = search(at..at + WINDOW_BYTES) {
+                return Some(end);
+            }
+            at = lanes.skip(&self.automaton, text, at);
+        }
+        search(at..text.len())
+    }
 }
 
 impl Patterns {
@@ -81,7 +106,9 @@ impl Patterns {
             let any_match = Regex::builder().configure(config).build_many_from_hir(&all);
             let both = any_match.ok().zip(Automaton::new(&all));
             let (any_match, automaton) = both.expect("the patterns were checked");
+            let lanes = Lanes::new(&automaton).filter(|_| !any_match.is_accelerated());
             Compiled {
+                lanes,
                 any_match,
                 automaton,
             }

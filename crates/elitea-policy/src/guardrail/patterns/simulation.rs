@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
+use regex_automata::PatternID;
 use regex_automata::nfa::thompson::{NFA, State};
 use regex_automata::util::primitives::StateID;
-use regex_automata::{Input, PatternID};
 
 use super::automaton::{self, PatternSet, Scratch, bit};
 use super::{Compiled, Patterns};
@@ -218,9 +218,8 @@ impl PatternSearch {
 /// unfinished text. No match starts between `at` and it.
 fn next_stretch(compiled: &Compiled, view: View<'_>, at: usize) -> (usize, usize) {
     let text = view.text.as_bytes();
-    let input = Input::new(text).range(at..).earliest(true);
-    let end = match compiled.any_match.search_half(&input) {
-        Some(found) => found.offset(),
+    let end = match compiled.first_end(text, at) {
+        Some(end) => end,
         None if view.closed => return (text.len(), usize::MAX),
         None => text.len(),
     };

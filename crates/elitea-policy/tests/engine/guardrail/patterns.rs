@@ -176,3 +176,33 @@ fn generated_terms_match_as_an_alternation_with_the_longest_first() {
         prop_assert_eq!(guardrail.check(&text).text, expected);
     });
 }
+
+#[test]
+fn a_match_is_found_at_every_offset_of_a_long_clean_text() {
+    let guardrail = masking(&[r"\b[a-e]{3}\d+\b", r"(?m)^[w-z]\d"], &[]);
+    let clean = "abcx1 dd, é\nv1 ".repeat(330);
+    for at in (400..4400)
+        .step_by(3)
+        .filter(|&at| clean.is_char_boundary(at))
+    {
+        let (before, after) = clean.split_at(at);
+        let found = ["abc12345678", "z1"][at % 2];
+        assert_eq!(
+            guardrail.check(&format!("{before}\n{found} {after}")).text,
+            format!("{before}\n[REDACTED:x] {after}")
+        );
+    }
+}
+
+#[test]
+fn generated_patterns_find_what_the_regex_crate_does_far_into_a_text() {
+    let patterns = prop::collection::vec(pattern(), 1..3);
+    let parts = prop::collection::vec(("[abé \n]{0,6}", 0..6000usize), 1..4);
+    proptest!(seeded(150), |(patterns in patterns, parts in parts)| {
+        let detector = json!({"type": "regex", "action": "mask", "label": "x", "patterns": patterns});
+        let compiled = compile(&json!({"guardrail": {"stage": "output", "detectors": [detector]}}));
+        prop_assume!(compiled.is_ok());
+        let text: String = parts.iter().map(|(part, gap)| "c".repeat(*gap) + part).collect();
+        prop_assert!(compiled.unwrap().check(&text).text == by_regex_crate(&patterns, &text).0);
+    });
+}
