@@ -1,7 +1,5 @@
 //! Guardrails over whole texts.
 
-use std::borrow::Cow;
-
 use elitea_policy::guardrail::{self, PieceKind, Report};
 use elitea_policy::{PolicyError, document};
 use elitea_policy_ffi::{check_step, read};
@@ -11,9 +9,9 @@ use pyo3::types::{PyString, PyTuple};
 
 use crate::convert::{self, fields, named, record, records, repr};
 use crate::error::Result;
-use crate::halves::{self, Halves};
+use crate::halves::Halves;
 use crate::stream::Stream;
-use crate::{gil, json};
+use crate::{gil, json, masked};
 
 const FIELDS: [&str; 4] = ["text", "blocked", "verdicts", "error"];
 
@@ -46,15 +44,12 @@ impl Guardrail {
     /// Checks a whole text. Its `kind` is `message`, `tool_result` or `arguments` (JSON text).
     #[pyo3(signature = (text, *, kind = None))]
     fn check(&self, text: &Bound<'_, PyString>, kind: Option<&str>) -> Result<Checked> {
-        let py = text.py();
         let kind = kind.map_or(Ok(PieceKind::Message), named)?;
-        let mut halves = Halves::default();
-        let read = halves.text(text)?;
-        let checked = gil::sized(py, read.len(), || self.detectors.check_as(kind, &read));
+        let (text, report) = check(&self.detectors, kind, text)?;
         Ok(Checked {
-            text: returned(text, checked.text, &halves)?.unbind(),
-            blocked: checked.blocked,
-            evidence: Evidence::Unread(checked.report),
+            text: text.unbind(),
+            blocked: report.refusal().is_some(),
+            evidence: Evidence::Unread(report),
         })
     }
 
@@ -116,26 +111,23 @@ impl Guardrail {
     }
 }
 
-/// The caller's own string, unless the engine changed it.
 #[inline]
-fn returned<'py>(
+fn check<'py>(
+    detectors: &guardrail::Guardrail,
+    kind: PieceKind,
     given: &Bound<'py, PyString>,
-    text: Cow<'_, str>,
-    halves: &Halves,
-) -> PyResult<Bound<'py, PyString>> {
-    match text {
-        Cow::Borrowed(_) => Ok(given.clone()),
-        Cow::Owned(changed) => halves::string(given.py(), &changed, halves.has_stand_ins()),
-    }
+) -> PyResult<(Bound<'py, PyString>, Report)> {
+    let mut halves = Halves::default();
+    let text = halves.text(given)?;
+    let located = gil::sized(given.py(), text.len(), || detectors.locate(kind, &text));
+    let masked = masked::string(given, text, &located.replacements, &halves)?;
+    Ok((masked, located.report))
 }
 
 /// The text with each secret that the built-in rules find replaced by a marker.
 #[pyfunction]
 pub(crate) fn mask_secrets<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyString>> {
-    let mut halves = Halves::default();
-    let read = halves.text(text)?;
-    let masked = gil::sized(text.py(), read.len(), || guardrail::mask_secrets(&read));
-    returned(text, masked, &halves)
+    Ok(check(guardrail::secrets_masker(), PieceKind::Message, text)?.0)
 }
 
 /// Most callers never read the verdicts, so they are built on first use.

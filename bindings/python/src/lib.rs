@@ -8,6 +8,7 @@ mod gil;
 mod guardrail;
 mod halves;
 mod json;
+mod masked;
 mod policy;
 mod run;
 mod stream;

@@ -26,6 +26,17 @@ def test_clean_text_is_the_callers_own_string():
     assert secrets().check(text).text is text
 
 
+@pytest.mark.parametrize("letter", ["a", "é", "雪", "🦊", "\ud83e"])
+@pytest.mark.parametrize("gap", [3, 2000, 150_000])
+def test_a_large_text_is_masked_in_every_width_of_character(letter, gap):
+    filler = f" %s{letter * gap} "
+    times = 300_000 // gap
+    checked = secrets().check(filler.join([KEY] * times) + filler)
+    assert checked.text == filler.join([MASKED_KEY] * times) + filler
+    assert secrets().check(f"{filler}pwd=0000é雪").text == f"{filler}pwd=[REDACTED:password-assignment]"
+    assert secrets("block").check(filler + KEY).text == ""
+
+
 def test_a_block_raises_in_a_stream_and_stays():
     checked = secrets("block").check(f"id {KEY} ok")
     assert (checked.text, checked.blocked, checked.error.code) == ("", True, "guardrail_blocked")

@@ -11,5 +11,5 @@ pub(crate) fn spell(hash: &[u8; 32]) -> String {
     let mut digits = [0; 64];
     // The buffer is exactly twice the input, so encoding cannot fail.
     let _ = hex::encode_to_slice(hash, &mut digits);
-    ["sha256:", str::from_utf8(&digits).unwrap_or_default()].concat()
+    String::with_capacity(71) + "sha256:" + str::from_utf8(&digits).unwrap_or_default()
 }

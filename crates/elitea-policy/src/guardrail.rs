@@ -22,6 +22,7 @@
 //! # Ok::<(), elitea_policy::PolicyError>(())
 //! ```
 
+mod arguments;
 mod built_in;
 mod check;
 pub mod classifier;
@@ -43,9 +44,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use built_in::MAX_UNDECIDED_BYTES;
-pub use check::{Check, Checked, CheckedPieces};
+pub use check::{Check, Checked, CheckedPieces, Located};
 pub use classifier::Classifier;
-pub use mask::MARKER_PREFIX;
+pub use mask::{MARKER_PREFIX, Replacement, replaced};
 pub use piece::{Piece, PieceKind};
 pub use remote::{Answer, Batch, Call, Finding, Span};
 pub use report::Report;
@@ -111,7 +112,17 @@ impl Guardrail {
 
     /// As [`check`](Self::check), for a text of any kind.
     pub fn check_as<'t>(&self, kind: PieceKind, text: &'t str) -> Checked<'t> {
-        Checked::new(text, self.check_pieces(&[Piece { text, kind }]))
+        let located = self.locate(kind, text);
+        Checked {
+            text: replaced(text, &located.replacements),
+            blocked: located.report.refusal().is_some(),
+            report: located.report,
+        }
+    }
+
+    /// As [`check_as`](Self::check_as), but gives the places to change and copies no text.
+    pub fn locate(&self, kind: PieceKind, text: &str) -> Located {
+        self.begin(&[Piece { text, kind }]).locate(text)
     }
 
     /// Checks the texts of one request or answer. Each classifier follows its fail mode.

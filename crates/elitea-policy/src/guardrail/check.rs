@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::Guardrail;
 use super::entry::{Detector, Finder, Label};
-use super::mask::{Mask, Masker};
+use super::mask::{Mask, Masker, Replacement, replaced};
 use super::patterns::{PatternSearch, Patterns};
-use super::piece::{self, Joined, Piece, Role, Segment, Segments};
+use super::piece::{self, Changed, Joined, Piece, Role, Segment, Segments};
 use super::remote::{Answer, Batch, Budget, Source};
 use super::report::{Report, Tallies};
 use super::search::{Hit, View};
@@ -28,25 +28,21 @@ pub struct Checked<'t> {
     pub report: Report,
 }
 
-impl<'t> Checked<'t> {
-    pub(super) fn new(text: &'t str, CheckedPieces { mut masked, report }: CheckedPieces) -> Self {
-        let blocked = report.refusal().is_some();
-        let text = match masked.pop() {
-            Some((_, masked)) => masked.into(),
-            None if blocked => String::new().into(),
-            None => text.into(),
-        };
-        Self {
-            text,
-            blocked,
-            report,
-        }
-    }
-
+impl Checked<'_> {
     /// One verdict for each detector that ran, in order.
     pub fn verdicts(&self) -> Vec<Verdict> {
         self.report.verdicts()
     }
+}
+
+/// What a check would change in one text, for a host that has its own kind of string.
+#[derive(Debug, Clone)]
+#[must_use = "the report may hold a refusal"]
+pub struct Located {
+    /// In order, and apart. On a refusal, one of them replaces the whole text by nothing.
+    pub replacements: Vec<Replacement>,
+    /// The refusal and the verdicts.
+    pub report: Report,
 }
 
 /// The checked texts of a request or an answer.
@@ -151,18 +147,40 @@ impl<'t> Check<'t> {
     /// Runs what is left without calling any classifier, and masks the original texts once.
     #[inline]
     pub fn finish(mut self) -> CheckedPieces {
-        while self.next_batch().is_some() {}
-        let mut masked = Vec::new();
-        if !self.masks.is_empty() && self.report.refusal().is_none() {
-            masked = piece::rebuild(self.masks.into_iter().filter_map(|(index, masker)| {
-                let segment = self.segments.get(index)?;
-                Some((segment, masker.apply(&segment.text)))
-            }));
-        }
+        let mask = |it: Changed<'_>| (it.piece, replaced(it.source, &it.replacements).into_owned());
         CheckedPieces {
-            masked,
+            masked: self.changes().into_iter().map(mask).collect(),
             report: self.report,
         }
+    }
+
+    /// As [`finish`](Self::finish), for a check of the one piece `text`.
+    #[inline]
+    pub(super) fn locate(mut self, text: &str) -> Located {
+        let replacements = match self.changes().pop() {
+            Some(changed) => changed.replacements,
+            None if self.report.refusal().is_some() => vec![Replacement {
+                span: 0..text.len(),
+                text: String::new(),
+            }],
+            None => Vec::new(),
+        };
+        Located {
+            replacements,
+            report: self.report,
+        }
+    }
+
+    #[inline]
+    fn changes(&mut self) -> Vec<Changed<'t>> {
+        while self.next_batch().is_some() {}
+        if self.masks.is_empty() || self.report.refusal().is_some() {
+            return Vec::new();
+        }
+        let masks = std::mem::take(&mut self.masks).into_iter();
+        piece::changed(
+            masks.filter_map(|(at, masker)| Some((self.segments.get(at)?, masker.replacements()))),
+        )
     }
 }
 
@@ -176,12 +194,22 @@ fn read_by<'s, 't>(
         .filter(|(_, segment)| segment.is_read_by(detector))
 }
 
-/// Keys are left out: a finding without a position would mask them all.
+/// Keys and numbers are left out: a finding without a position would mask them all.
 fn sources<'s>(
     detector: &'s Detector,
     segments: &'s [Segment<'_>],
 ) -> impl Iterator<Item = Source<'s>> {
-    let values = read_by(detector, segments).filter(|(_, segment)| segment.role != Role::Key);
+    let is_text = |role| {
+        !matches!(
+            role,
+            Role::Key
+                | Role::Value {
+                    is_number: true,
+                    ..
+                }
+        )
+    };
+    let values = read_by(detector, segments).filter(move |(_, segment)| is_text(segment.role));
     values.map(|(index, segment)| Source {
         segment: index,
         offset: 0,
@@ -203,7 +231,7 @@ impl Findings<'_> {
         let mut hits = Vec::new();
         for (index, segment) in read_by(self.detector, segments) {
             SecretSearch::new(rules).advance(View::whole(&segment.text), None, &mut hits);
-            if segment.role == Role::Member
+            if let Role::Value { has_key: true, .. } = segment.role
                 && let Some(key) = segments.get(index - 1)
             {
                 hits.extend(rules.find_by_key(&key.text, &segment.text));

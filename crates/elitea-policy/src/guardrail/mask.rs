@@ -1,5 +1,6 @@
 //! The one pass that puts markers in place of what was found, for whole texts and streams alike.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -8,6 +9,32 @@ use super::search::View;
 
 /// How every marker starts. The label and `]` follow.
 pub const MARKER_PREFIX: &str = "[REDACTED:";
+
+/// A part of a text, and what is to stand there instead.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Replacement {
+    /// In bytes of UTF-8.
+    pub span: Range<usize>,
+    /// A marker, or in tool arguments a whole JSON string.
+    pub text: String,
+}
+
+/// `text` with the [replacements](super::Located::replacements) that were located in it.
+pub fn replaced<'t>(text: &'t str, replacements: &[Replacement]) -> Cow<'t, str> {
+    if replacements.is_empty() {
+        return text.into();
+    }
+    let length = replacements.iter().fold(text.len(), |length, it| {
+        (length + it.text.len()).saturating_sub(it.span.len())
+    });
+    let (view, mut copied) = (View::whole(text), 0);
+    let mut changed = String::with_capacity(length);
+    for Replacement { span, text } in replacements {
+        changed.extend([view.slice(copied..span.start), text]);
+        copied = span.end;
+    }
+    (changed + view.slice(copied..text.len())).into()
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct Mask {
@@ -40,36 +67,48 @@ impl Masker {
 
     /// Writes the text up to `decided`. No mask that is added later may start before that.
     pub(super) fn write(&mut self, view: View<'_>, decided: usize, out: &mut String) {
-        if self.earliest.is_some_and(|earliest| earliest < decided) {
-            let waiting = &mut self.waiting;
-            waiting.sort_by_key(|mask| (mask.span.start, Reverse(mask.span.end), mask.rank));
-            let ready = waiting.partition_point(|mask| mask.span.start < decided);
-            for Mask { span, label, .. } in waiting.drain(..ready) {
-                if span.end <= self.written {
-                    continue;
-                }
-                if self.last_marker_end.is_none_or(|end| end < span.start) {
-                    out.extend([
-                        view.slice(self.written..span.start),
-                        MARKER_PREFIX,
-                        &label,
-                        "]",
-                    ]);
-                }
-                (self.written, self.last_marker_end) = (span.end, Some(span.end));
-            }
-            self.earliest = waiting.first().map(|mask| mask.span.start);
-        }
+        self.settle(decided, |kept, label| {
+            out.extend([view.slice(kept), MARKER_PREFIX, label, "]"]);
+        });
         out.push_str(view.slice(self.written..decided));
         self.written = self.written.max(decided);
     }
 
-    pub(super) fn apply(mut self, text: &str) -> String {
-        let markers = self.waiting.iter().map(|mask| {
-            (MARKER_PREFIX.len() + mask.label.len() + 1).saturating_sub(mask.span.len())
+    /// The markers of a whole text.
+    pub(super) fn replacements(mut self) -> Vec<Replacement> {
+        let mut all: Vec<Replacement> = Vec::new();
+        self.settle(usize::MAX, |kept, label| {
+            if let Some(previous) = all.last_mut() {
+                previous.span.end = kept.start;
+            }
+            let (span, text) = (kept.end..kept.end, [MARKER_PREFIX, label, "]"].concat());
+            all.push(Replacement { span, text });
         });
-        let mut masked = String::with_capacity(text.len() + markers.sum::<usize>());
-        self.write(View::whole(text), text.len(), &mut masked);
-        masked
+        if let Some(last) = all.last_mut() {
+            last.span.end = self.written;
+        }
+        all
+    }
+
+    /// Takes the masks that start before `decided`, and gives the label of each new marker with
+    /// the text that is kept before it.
+    #[inline]
+    fn settle(&mut self, decided: usize, mut mark: impl FnMut(Range<usize>, &str)) {
+        if self.earliest.is_none_or(|earliest| earliest >= decided) {
+            return;
+        }
+        let waiting = &mut self.waiting;
+        waiting.sort_by_key(|mask| (mask.span.start, Reverse(mask.span.end), mask.rank));
+        let ready = waiting.partition_point(|mask| mask.span.start < decided);
+        for Mask { span, label, .. } in waiting.drain(..ready) {
+            if span.end <= self.written {
+                continue;
+            }
+            if self.last_marker_end.is_none_or(|end| end < span.start) {
+                mark(self.written..span.start, &label);
+            }
+            (self.written, self.last_marker_end) = (span.end, Some(span.end));
+        }
+        self.earliest = waiting.first().map(|mask| mask.span.start);
     }
 }

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
+use super::arguments;
 use super::entry::Detector;
+use super::mask::{Replacement, replaced};
 use super::spec::Content;
 use crate::named::named_enum;
-use crate::splice::{Json, quoted};
+use crate::splice::quoted;
 
 named_enum! {
     /// What a text is.
@@ -23,7 +23,7 @@ named_enum! {
         /// What a tool gave back.
         ToolResult = "tool_result",
         /// The arguments of a tool call. If they are JSON, each string is read in decoded form,
-        /// and they stay valid JSON.
+        /// numbers are read too, and they stay valid JSON.
         Arguments = "arguments",
     }
 }
@@ -42,10 +42,11 @@ pub(super) enum Role {
     Message,
     ToolResult,
     Key,
-    /// A string whose key is the segment before it.
-    Member,
-    /// Any other string of the arguments.
-    Item,
+    /// The key of a value that has one is the segment before it.
+    Value {
+        has_key: bool,
+        is_number: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -55,7 +56,7 @@ pub(super) struct Segment<'t> {
     pub(super) piece: usize,
     /// The whole piece.
     source: &'t str,
-    /// Where a JSON string is written in it.
+    /// Where the text is written in it.
     literal: Range<usize>,
 }
 
@@ -69,100 +70,73 @@ impl Segment<'_> {
     pub(super) fn is_whole_piece(&self) -> bool {
         matches!(self.role, Role::Message | Role::ToolResult)
     }
+
+    /// Turns replacements in this segment's text into replacements in its piece.
+    fn in_source(&self, replacements: Vec<Replacement>) -> Vec<Replacement> {
+        let masked = || replaced(&self.text, &replacements);
+        let text = match self.text {
+            Cow::Borrowed(_) if self.is_whole_piece() => return replacements,
+            Cow::Owned(_) if self.is_whole_piece() => masked().into_owned(),
+            _ => quoted(&masked()),
+        };
+        let span = self.literal.clone();
+        vec![Replacement { span, text }]
+    }
 }
 
 #[inline]
 pub(super) fn segments<'t>(pieces: &[Piece<'t>]) -> Segments<'t> {
     let mut segments = Segments::with_capacity(pieces.len());
-    for (piece, &Piece { text, kind }) in pieces.iter().enumerate() {
-        let role = match kind {
-            // Unlike a tree, this check takes repeated keys and any depth, as a tool might.
-            PieceKind::Arguments if serde_json::from_str::<IgnoredAny>(text).is_ok() => {
-                add_strings(piece, text, &mut segments);
-                continue;
-            }
-            PieceKind::ToolResult => Role::ToolResult,
-            _ => Role::Message,
+    for (piece, &Piece { text: source, kind }) in pieces.iter().enumerate() {
+        let mut add = |text, role, literal| {
+            segments.push(Segment {
+                text,
+                role,
+                piece,
+                source,
+                literal,
+            });
         };
-        segments.push(Segment {
-            text: text.into(),
-            role,
-            piece,
-            source: text,
-            literal: 0..0,
-        });
+        let whole = 0..source.len();
+        match kind {
+            PieceKind::Message => add(source.into(), Role::Message, whole),
+            PieceKind::ToolResult => add(source.into(), Role::ToolResult, whole),
+            // Unlike a tree, this check takes repeated keys and any depth, as a tool might.
+            PieceKind::Arguments if serde_json::from_str::<IgnoredAny>(source).is_ok() => {
+                for (literal, role) in arguments::literals(source) {
+                    add(arguments::decoded(&source[literal.clone()]), role, literal);
+                }
+            }
+            PieceKind::Arguments => {
+                let text = arguments::without_needless_escapes(source);
+                add(text, Role::Message, whole);
+            }
+        }
     }
     segments
 }
 
-fn add_strings<'t>(piece: usize, json: &'t str, segments: &mut Segments<'t>) {
-    let mut at = 0;
-    while let Some(gap) = json[at..].find('"') {
-        let start = at + gap;
-        let mut reader = serde_json::Deserializer::from_str(&json[start..]);
-        let Ok(written) = <&RawValue>::deserialize(&mut reader).map(RawValue::get) else {
-            return;
-        };
-        let end = start + written.len();
-        let role = if json[end..].trim_ascii_start().starts_with(':') {
-            Role::Key
-        } else if json[at..start].trim_ascii() == ":" {
-            Role::Member
-        } else {
-            Role::Item
-        };
-        let text = decoded(written);
-        segments.push(Segment {
-            text,
-            role,
-            piece,
-            source: json,
-            literal: start..end,
-        });
-        at = end;
-    }
+/// A piece that is to be masked.
+pub(super) struct Changed<'t> {
+    pub(super) piece: usize,
+    pub(super) source: &'t str,
+    pub(super) replacements: Vec<Replacement>,
 }
 
-fn decoded(literal: &str) -> Cow<'_, str> {
-    let inside = &literal[1..literal.len() - 1];
-    let unescape = || {
-        let mut scratch = String::new();
-        Json::parse(literal, &mut scratch)
-            .ok()?
-            .root()
-            .as_str()
-            .map(String::from)
-    };
-    let unescaped = inside.contains('\\').then(unescape).flatten();
-    unescaped.map_or(Cow::Borrowed(inside), Cow::Owned)
-}
-
-/// The pieces that hold these segments, with each segment's new text in its place.
-pub(super) fn rebuild<'s, 't: 's>(
-    changed: impl Iterator<Item = (&'s Segment<'t>, String)>,
-) -> Vec<(usize, String)> {
-    let mut changed = changed.peekable();
-    let mut pieces = Vec::new();
-    let (mut json, mut copied) = (String::new(), 0);
-    while let Some((segment, text)) = changed.next() {
-        if segment.is_whole_piece() {
-            pieces.push((segment.piece, text));
-            continue;
-        }
-        json.extend([
-            &segment.source[copied..segment.literal.start],
-            &quoted(&text),
-        ]);
-        copied = segment.literal.end;
-        if changed
-            .peek()
-            .is_none_or(|(next, _)| next.piece != segment.piece)
-        {
-            pieces.push((
-                segment.piece,
-                std::mem::take(&mut json) + &segment.source[copied..],
-            ));
-            copied = 0;
+/// Gathers the replacements of segments, which come in order, by piece.
+pub(super) fn changed<'s, 't: 's>(
+    segments: impl Iterator<Item = (&'s Segment<'t>, Vec<Replacement>)>,
+) -> Vec<Changed<'t>> {
+    let mut pieces: Vec<Changed<'t>> = Vec::new();
+    for (segment, replacements) in segments {
+        let replacements = segment.in_source(replacements);
+        match pieces.last_mut() {
+            Some(last) if last.piece == segment.piece => last.replacements.extend(replacements),
+            _ => pieces.push(Changed {
+                piece: segment.piece,
+                source: segment.source,
+                replacements,
+            }),
         }
     }
     pieces

@@ -233,6 +233,48 @@ fn arguments_are_masked_in_decoded_form_and_otherwise_untouched() {
 }
 
 #[test]
+fn an_escape_hides_nothing_in_arguments_that_are_not_json() {
+    let hidden = key().replacen('A', r"\u0041", 1);
+    let broken = r#"{"n": NaN, "a": "\\u0041\u0022 KEY"#;
+    assert_eq!(
+        mask_secrets_in_arguments(&broken.replace("KEY", &hidden)),
+        r#"{"n": NaN, "a": "\\u0041\" KEY"#.replace("KEY", AWS)
+    );
+    assert!(matches!(
+        mask_secrets_in_arguments(broken),
+        Cow::Borrowed(_)
+    ));
+}
+
+#[test]
+fn a_number_in_arguments_is_read_and_masked_as_a_string() {
+    let cards = masking(&[r"\b4\d{15}\b"], &[]);
+    let arguments = r#"{"card":4111111111111111, "all": [-1e5, 4111111111111111], "n": 4}"#;
+    assert_eq!(
+        cards.check_as(PieceKind::Arguments, arguments).text,
+        arguments.replace("4111111111111111", r#""[REDACTED:x]""#)
+    );
+    assert_eq!(
+        mask_secrets_in_arguments(r#"{"password": 20481024, "port": 20481024}"#),
+        r#"{"password": "[REDACTED:password-assignment]", "port": 20481024}"#
+    );
+}
+
+#[test]
+fn located_replacements_join_masks_that_touch_and_empty_a_refused_text() {
+    let spans = |guardrail: &Guardrail, text| {
+        let replacements = guardrail.locate(PieceKind::Message, text).replacements;
+        Vec::from_iter(replacements.into_iter().map(|it| (it.span, it.text)))
+    };
+    let marker = || "[REDACTED:x]".to_owned();
+    assert_eq!(
+        spans(&masking(&["ab", "bc", "d"], &[]), "é abcd, d"),
+        [(3..7, marker()), (9..10, marker())]
+    );
+    assert_eq!(spans(&secrets("block"), &key()), [(0..20, String::new())]);
+}
+
+#[test]
 fn an_argument_can_be_a_secret_by_its_key() {
     let arguments = r#"{"db_password": "FAKE pw-0", "pwd": "/home/me", "password": "${X}", "x": ["password", "FAKE-pw-0"]}"#;
     assert_eq!(
