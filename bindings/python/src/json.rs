@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use elitea_policy::arguments::{self, CanonicalWriter, JsonFault};
 use elitea_policy::{PolicyError, Refusal, sha256_digest};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
@@ -116,17 +115,14 @@ fn write_integer(writer: &mut CanonicalWriter, integer: &Bound<'_, PyInt>) -> Re
 }
 
 fn write_dict(writer: &mut CanonicalWriter, dict: &Bound<'_, PyDict>) -> Result<()> {
-    let mut members = SmallVec::<[_; 12]>::new();
-    for (key, value) in dict {
-        let key = match key.cast_into_exact::<PyString>() {
-            Ok(key) => key,
-            Err(other) => (other.into_inner().cast_into())
-                .map_err(|other| not_json("key", &other.into_inner()))?,
-        };
-        let key = PyBackedStr::try_from(key).map_err(|_| JsonFault::LoneSurrogate)?;
-        members.push((key, value));
+    let entries: SmallVec<[_; 16]> = dict.iter().collect();
+    let mut members = SmallVec::<[_; 16]>::with_capacity(entries.len());
+    for (key, value) in &entries {
+        let string = key.cast_exact::<PyString>().ok();
+        let string = string.or_else(|| key.cast().ok());
+        members.push((strict(string.ok_or_else(|| not_json("key", key))?)?, value));
     }
-    writer.object(&mut members, write)
+    writer.object(&mut members, |writer, value| write(writer, value))
 }
 
 fn decimal(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
