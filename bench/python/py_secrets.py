@@ -3,6 +3,7 @@
 # needs: python-package
 
 import itertools
+import re
 
 import hyperscan
 from _harness import INPUTS, OURS, ROOT, best_ns, report
@@ -58,10 +59,13 @@ def measure(row, text, planted=()):
     report(row, "hyperscan (find only)", peer, target="2x", answer=found)
 
 
+# Python keeps every character of a string as wide as its widest one.
 text, planted = corpus()
-measure("Mask secrets, 16 MiB of prose, code and JSON, Python", text, planted)
-only_ascii = text.encode("ascii", "ignore").decode()
-measure("Mask secrets, the same without its non-ASCII characters, Python", only_ascii, planted)
+for name, widest in [("ASCII", 0x7F), ("with other scripts", 0xFFFF), ("with emoji", 0x10FFFF)]:
+    narrowed = re.sub(f"[^\0-{chr(widest)}]", "", text) + chr(widest)
+    row = f"Mask secrets, 16 MiB of prose, code and JSON, {name}, Python"
+    measure(row, narrowed, planted)
+    report(row, "floor: copying the string", best_ns(lambda text=narrowed: text[1:]))
 measure("Check 200 B, Python", (SENTENCE * 3)[:200])
 measure("Check 4 KiB, Python", (SENTENCE * 60)[:4096])
 

@@ -85,19 +85,3 @@ pub fn best_ns<T>(mut work: impl FnMut() -> T) -> f64 {
     let best = batches.map(|_| batch(calls)).min().unwrap_or_default();
     best.as_nanos() as f64 / f64::from(calls)
 }
-
-/// Reports how much longer `work` takes on `input(10 * size)` than on `input(size)`.
-pub fn growth<I, T>(
-    row: &str,
-    size: usize,
-    input: impl Fn(usize) -> I,
-    mut work: impl FnMut(&I) -> T,
-) {
-    let [small, large] = [size, 10 * size]
-        .map(input)
-        .map(|input| best_ns(|| work(black_box(&input))));
-    // Linear work lands on either side of 10, as the larger input leaves a cache.
-    ours(&format!("{row}: tenfold input"))
-        .target("<=12")
-        .report(large / small, "times");
-}

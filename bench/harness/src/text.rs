@@ -42,3 +42,23 @@ pub fn sentences(bytes: usize, endings: &[&str]) -> String {
 pub fn repeated(unit: &str, bytes: usize) -> String {
     unit.repeat(bytes / unit.len())
 }
+
+/// Sentences with citations, inline code, emphasis and lists.
+pub fn cited_answer(bytes: usize) -> String {
+    let endings = [
+        " [1]. ",
+        " [2, 3]. ",
+        ". ",
+        " `x[0]`.\n\n",
+        " **now** [4].\n- ",
+    ];
+    sentences(bytes, &endings)
+}
+
+/// Paragraphs with fenced code between them.
+pub fn prose_with_code(bytes: usize) -> String {
+    sentences(
+        bytes,
+        &[". ", ".\n\n", ":\n```rust\nlet a: Vec<u8> = b;\n```\n"],
+    )
+}

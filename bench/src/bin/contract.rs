@@ -4,7 +4,7 @@ use std::error::Error;
 use std::hint::black_box;
 
 use elitea_policy::contract::OutputContract;
-use harness::{growth, ours, peer, tickets};
+use harness::{ours, peer, tickets};
 use serde_json::{Value, json};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -27,12 +27,5 @@ fn main() -> Result<(), Box<dyn Error>> {
             .answer(by_tree())
             .time(by_tree);
     }
-    let optional = contract_of(&json!({"anyOf": [list, {"type": "null"}]}))?;
-    growth(
-        "JSON Schema answer, every item wrong",
-        100_000,
-        |bytes| tickets::many(bytes).replace("priority", "urgency"),
-        |answer| optional.validate(answer),
-    );
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::hint::black_box;
 
 use elitea_policy::Policy;
 use elitea_policy::tools::ToolRef;
-use harness::text::{repeated, sentences};
-use harness::{growth, ours, peer};
+use harness::text::{prose_with_code, sentences};
+use harness::{ours, peer};
 use serde_json::{Value, json};
 
 /// Does less than we do: it neither sees an earlier marker nor checks that this one renders.
@@ -24,12 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let tool = ToolRef::new("github", "comment_on_issue");
     let arguments = |comment| json!({"comment": comment, "issue_number": 12}).to_string();
     let prose = |bytes| arguments(sentences(bytes, &[". ", ".\n\n"]));
-    let code = |bytes| {
-        arguments(sentences(
-            bytes,
-            &[". ", ".\n\n", ":\n```rust\nlet a: Vec<u8> = b;\n```\n"],
-        ))
-    };
+    let code = |bytes| arguments(prose_with_code(bytes));
     for (size, arguments) in [
         ("300 B of prose", prose(300)),
         ("100 KiB of prose", prose(100 << 10)),
@@ -43,9 +38,5 @@ fn main() -> Result<(), Box<dyn Error>> {
             .answer(append(&arguments)?)
             .time(|| append(black_box(&arguments)));
     }
-    let disclose = |arguments: &String| policy.disclose(tool, arguments, "r1", None).map(drop);
-    growth("Disclosure, with code", 400_000, code, disclose);
-    let open_tags = |bytes| arguments(repeated("<details><b style=x></i>", bytes));
-    growth("Disclosure, open tags", 400_000, open_tags, disclose);
     Ok(())
 }

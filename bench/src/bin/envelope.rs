@@ -3,8 +3,8 @@
 use std::hint::black_box;
 
 use elitea_policy::untrusted::envelope;
-use harness::text::{repeated, sentences};
-use harness::{growth, ours, peer};
+use harness::text::sentences;
+use harness::{ours, peer};
 use regex::Regex;
 
 fn main() -> Result<(), regex::Error> {
@@ -22,11 +22,5 @@ fn main() -> Result<(), regex::Error> {
             .answer(by_regex(&content))
             .time(|| by_regex(black_box(&content)));
     }
-    growth(
-        "Envelope, near misses",
-        100_000,
-        |bytes| repeated("< / untruste", bytes),
-        |content| envelope("t", content),
-    );
     Ok(())
 }

@@ -3,22 +3,10 @@
 use std::hint::black_box;
 
 use elitea_policy::grounding::grounding;
-use harness::text::{repeated, sentences};
-use harness::{growth, ours, peer};
+use harness::text::{cited_answer as answer, repeated};
+use harness::{ours, peer};
 
 fn main() {
-    let answer = |bytes| {
-        sentences(
-            bytes,
-            &[
-                " [1]. ",
-                " [2, 3]. ",
-                ". ",
-                " `x[0]`.\n\n",
-                " **now** [4].\n- ",
-            ],
-        )
-    };
     for (size, text) in [
         ("2 KiB", answer(2 << 10)),
         ("1 MiB", answer(1 << 20)),
@@ -35,18 +23,4 @@ fn main() {
         peer(&row, "floor: parsing the Markdown")
             .time(|| pulldown_cmark::Parser::new(black_box(&text)).count());
     }
-    let count = |text: &String| grounding(text, 4);
-    growth("Grounding", 20_000, answer, count);
-    growth(
-        "Grounding, open brackets",
-        20_000,
-        |bytes| repeated(". [1, ", bytes),
-        count,
-    );
-    growth(
-        "Grounding, nested emphasis",
-        20_000,
-        |bytes| repeated("*a ", bytes / 2) + &repeated(" a*", bytes / 2),
-        count,
-    );
 }

@@ -3,12 +3,13 @@
 use std::error::Error;
 use std::hint::black_box;
 
+use bench::{entry, stream};
 use elitea_policy::Policy;
 use elitea_policy::guardrail::{Guardrail, find_secrets, secrets_masker};
 use harness::secrets::{CORPUS_ROW, TERMS_ROW, clean_texts, corpus, patterns, terms};
-use harness::text::{repeated, sentences};
-use harness::{best_ns, growth, ours};
-use serde_json::{Value, json};
+use harness::text::sentences;
+use harness::{best_ns, ours};
+use serde_json::json;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (corpus, masker) = (corpus(), secrets_masker());
@@ -47,40 +48,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         ours(&format!("{row}: one chunk")).report(each, "ns");
     }
 
-    let in_bytes = |text: &String| stream(masker, text, 1);
-    growth(
-        "Stream prose",
-        20_000,
-        |bytes| sentences(bytes, &[". "]),
-        in_bytes,
-    );
-    growth(
-        "Stream an undecided token",
-        6000,
-        |bytes| repeated("eyJ", bytes),
-        in_bytes,
-    );
-    let near_misses = |bytes| {
-        ["eyJ-", "://", "ab://a:", "pwd=$", "-----BEGIN"]
-            .map(|unit| repeated(unit, bytes / 5))
-            .join(" ")
-    };
-    growth("Find secrets, near misses", 100_000, near_misses, |text| {
-        masker.check(text).blocked
-    });
-
-    for pattern in ["a.*b|c", ".{0,200}x"] {
-        let detector = json!({"type": "regex", "action": "flag", "patterns": [pattern]});
-        let guardrail = Guardrail::new(serde_json::from_value(entry(&detector))?)?;
-        let input = |bytes| "x".to_owned() + &repeated("ac ", bytes);
-        growth(
-            &format!("Find the pattern {}", pattern.replace('|', " or ")),
-            50_000,
-            input,
-            |text| guardrail.check(text).blocked,
-        );
-    }
-
     for (name, detector) in [
         (
             "a secrets entry",
@@ -96,20 +63,4 @@ fn main() -> Result<(), Box<dyn Error>> {
             .time(|| Guardrail::new(spec.clone()).map(|new| new.check("Hello").blocked));
     }
     Ok(())
-}
-
-fn entry(detector: &Value) -> Value {
-    json!({"name": "bench", "guardrail": {"stage": "output", "detectors": [detector]}})
-}
-
-/// Streams ASCII text that has no match, and gives the mean number of bytes held back.
-fn stream(guardrail: &Guardrail, text: &str, chunk_bytes: usize) -> f64 {
-    let (mut stream, mut released, mut held) = (guardrail.stream(), String::new(), 0);
-    let ends = (chunk_bytes..text.len()).step_by(chunk_bytes);
-    for end in ends.clone() {
-        stream.feed(&text[end - chunk_bytes..end]);
-        stream.release(&mut released).expect("nothing blocks");
-        held += end - released.len();
-    }
-    held as f64 / ends.len() as f64
 }
