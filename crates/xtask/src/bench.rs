@@ -1,5 +1,7 @@
 //! `cargo xtask bench`: runs the files under `bench/` and prints one table.
 
+mod chart;
+pub(crate) mod figures;
 mod needs;
 mod table;
 
@@ -13,6 +15,8 @@ use table::Table;
 
 /// Gives the command that runs one benchmark, once all that it needs is there.
 type Prepare = fn(&Path) -> Result<Command>;
+
+const KEPT: &str = "target/figures";
 
 /// Each folder of benchmarks, the extension that they have in it, and how to run one.
 const KINDS: &[(&str, &str, Prepare)] = &[
@@ -29,11 +33,16 @@ pub(crate) fn run(filters: &[&str]) -> Result {
         return Err("no benchmark under bench/ has that in its path".into());
     }
     share_lock_file("bench")?;
+    std::fs::create_dir_all(path(KEPT))?;
     let mut table = Table::default();
     let mut problems = Vec::new();
     for (file, prepare) in chosen {
         let output = prepare(&file).and_then(|mut command| command.read());
-        if let Err(error) = output.and_then(|output| table.add(&output)) {
+        let keep = |output: String| {
+            table.add(&output)?;
+            Ok(std::fs::write(kept_output(&file), output)?)
+        };
+        if let Err(error) = output.and_then(keep) {
             problems.push(format!(
                 "{}: {error}",
                 file.strip_prefix(path(""))?.display()
@@ -46,6 +55,12 @@ pub(crate) fn run(filters: &[&str]) -> Result {
         return Ok(());
     }
     Err(problems.join("\n").into())
+}
+
+/// Where the last output of a benchmark is.
+fn kept_output(benchmark: &Path) -> PathBuf {
+    let name = benchmark.file_name().unwrap_or_default();
+    path(KEPT).join(name).with_added_extension("tsv")
 }
 
 fn choose(filters: &[&str]) -> Result<Vec<(PathBuf, Prepare)>> {

@@ -18,6 +18,7 @@ fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         ["test", steps @ ..] if !has_flag => test::run(steps),
         ["bench", filters @ ..] if !has_flag => bench::run(filters),
+        ["figures"] => bench::figures::run(),
         ["fuzz", seconds, targets @ ..] if !has_flag => fuzz::run(seconds, targets),
         _ => {
             eprintln!("{}", usage());
@@ -36,6 +37,7 @@ fn usage() -> String {
         "\
 cargo xtask test [STEP...]            every linter and test; installs what they need
 cargo xtask bench [FILTER...]         the benchmarks whose path under bench/ holds a FILTER
+cargo xtask figures                   their last results, into docs/performance.md
 cargo xtask fuzz SECONDS [TARGET...]  the targets under fuzz/, each for that long
 
 steps: {}",

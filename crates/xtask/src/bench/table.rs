@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use crate::Result;
 
 const OURS: &str = "ours";
+const GROWTH: &str = ": tenfold input";
 
 /// The measurements of each row, in the order in which the rows first came.
 #[derive(Default)]
@@ -16,6 +17,14 @@ struct Measurement {
     unit: String,
     target: String,
     answer: String,
+}
+
+/// How we stand to the fastest of the peers that set a target.
+pub(super) struct Standing<'a> {
+    pub(super) work: &'a str,
+    pub(super) peer: &'a str,
+    pub(super) ratio: f64,
+    pub(super) target: f64,
 }
 
 impl Table {
@@ -74,6 +83,49 @@ impl Table {
         }
         problems
     }
+
+    pub(super) fn targets(&self) -> Vec<Standing<'_>> {
+        let rows = self.0.iter().filter_map(|(work, sides)| {
+            let ours = self.ours(work)?;
+            let standings = sides.iter().filter_map(|peer| {
+                Some(Standing {
+                    work,
+                    peer: &peer.side,
+                    ratio: ours.ratio_to(peer),
+                    target: peer.target.strip_suffix('x')?.parse().ok()?,
+                })
+            });
+            standings.min_by(|a, b| a.ratio.total_cmp(&b.ratio))
+        });
+        rows.collect()
+    }
+
+    pub(super) fn without_growth(mut self) -> Self {
+        self.0.retain(|(row, _)| !row.contains(GROWTH));
+        self
+    }
+
+    /// The rows about growth, with time and memory side by side.
+    pub(super) fn growth(&self) -> String {
+        let rows = self.0.iter().filter_map(|(row, _)| {
+            let (work, time) = (row.strip_suffix(GROWTH)?, self.ours(row)?);
+            let memory = self.ours(&format!("{row}, memory"));
+            let memory = memory.map(|memory| three_digits(memory.value) + "x");
+            Some(format!(
+                "| {work} | {}x | {} | {} |\n",
+                three_digits(time.value),
+                memory.unwrap_or_default(),
+                verdict(&time.target, time.value)
+            ))
+        });
+        let head = "| Work | Time | Peak memory | Bound on time |\n|---|--:|--:|---|\n";
+        head.to_owned() + &rows.collect::<String>()
+    }
+
+    fn ours(&self, row: &str) -> Option<&Measurement> {
+        let (_, sides) = self.0.iter().find(|(name, _)| name == row)?;
+        sides.iter().find(|side| side.side == OURS)
+    }
 }
 
 impl Display for Table {
@@ -83,7 +135,7 @@ impl Display for Table {
             "| Work | Ours | Peer | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|---|"
         )?;
         for (row, sides) in &self.0 {
-            let ours = sides.iter().find(|side| side.side == OURS);
+            let ours = self.ours(row);
             let shown = ours.map(Measurement::to_string).unwrap_or_default();
             if let Some(ours) = ours.filter(|ours| sides.len() == 1 || !ours.target.is_empty()) {
                 writeln!(
@@ -134,7 +186,7 @@ impl Display for Measurement {
     }
 }
 
-fn three_digits(value: f64) -> String {
+pub(super) fn three_digits(value: f64) -> String {
     let decimals = match value.abs() {
         0.0 | 100.0.. => 0,
         10.0.. => 1,
@@ -193,6 +245,33 @@ mod tests {
             ]
         );
         assert!(table.disagreements().is_empty());
+    }
+
+    #[test]
+    fn the_chart_takes_the_fastest_peer_that_sets_a_target() {
+        let table = table(&[
+            "decide,ours,50,ns,,",
+            "decide,floor,10,ns,,",
+            "decide,slow,9000,ns,25x,",
+            "decide,<fast>,1000,ns,25x,",
+            "load,ours,5,ns,,",
+        ]);
+        let chart = crate::bench::chart::svg(&table.targets());
+        assert!(chart.contains(">20.0x &lt;fast></text>") && chart.contains("#d97706"));
+        assert!(!chart.contains("load") && !chart.contains("slow"));
+    }
+
+    #[test]
+    fn growth_in_time_and_memory_share_a_line() {
+        let mut table = table(&["a: tenfold input,ours,13,times,<=12,", "b,ours,1,ns,,"]);
+        let memory = "row\ta: tenfold input, memory\tours\t9.5\ttimes\t\t";
+        table.add(memory).unwrap();
+        assert!(
+            table
+                .growth()
+                .ends_with("|\n| a | 13.0x | 9.50x | <=12: **missed** |\n")
+        );
+        assert!(!table.without_growth().to_string().contains("tenfold"));
     }
 
     #[test]
