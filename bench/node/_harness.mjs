@@ -33,6 +33,12 @@ export function bestNs(work) {
   return best * 1e6;
 }
 
+/** Sentences that each close with `ending`, cut to `length`. */
+export function prose(length, ending = ". ") {
+  const sentence = `The order was shipped to a customer in Lyon after payment had cleared${ending}`;
+  return Buffer.alloc(length, sentence).toString();
+}
+
 /** Prints one side of a row. The run fails unless all sides that give an `answer` agree. */
 export function report(row, side, value, { unit = "ns", target = "", answer } = {}) {
   console.log(["row", row, side, value, unit, target, JSON.stringify(answer) ?? ""].join("\t"));

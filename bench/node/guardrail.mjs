@@ -1,22 +1,19 @@
 // Masking secrets in prose, whole and as a stream of four characters a chunk.
 // needs: node-package
 
-import { readFileSync } from "node:fs";
-import { bestNs, OURS, report } from "./_harness.mjs";
+import { bestNs, OURS, prose, report } from "./_harness.mjs";
 
 const { Guardrail } = await import(process.env.BENCH_NODE_PACKAGE);
 
 const guardrail = new Guardrail({
   guardrail: { stage: "output", detectors: [{ type: "secrets", action: "mask" }] },
 });
-const prose = readFileSync(new URL("../../LICENSE", import.meta.url), "utf8").replace(/\s+/g, " ");
-const proseOf = (length) => Buffer.alloc(length, prose).toString();
 
 for (const [size, length] of [
   ["200 B", 200],
   ["4 KiB", 4 << 10],
 ]) {
-  const text = proseOf(length);
+  const text = prose(length);
   report(
     `Check ${size} of prose, Node`,
     OURS,
@@ -28,7 +25,7 @@ for (const [size, length] of [
   ["4 KiB", 4 << 10],
   ["256 KiB", 256 << 10],
 ]) {
-  const chunks = proseOf(length).match(/.{4}/g);
+  const chunks = prose(length).match(/.{4}/g);
   const meanHold = () => {
     const stream = guardrail.stream();
     let [held, sum] = [0, 0];

@@ -29,6 +29,12 @@ def best_ns(work: Callable[[], object]) -> float:
     return min(batches) / calls * 1e9
 
 
+def prose(length: int, ending: str = ". ") -> str:
+    """Sentences that each close with `ending`, cut to `length`."""
+    sentence = f"The order was shipped to a customer in Lyon after payment had cleared{ending}"
+    return (sentence * (length // len(sentence) + 1))[:length]
+
+
 def report(
     row: str, side: str, value: float, unit: str = "ns", *, target: str = "", answer: object = None
 ) -> None:

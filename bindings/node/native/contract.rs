@@ -1,6 +1,6 @@
 //! Output contracts.
 
-use elitea_policy::contract::{OutputContract, Validation};
+use elitea_policy::contract::OutputContract;
 use elitea_policy_ffi as ffi;
 use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
@@ -32,7 +32,7 @@ fn response_format(contract: &External<OutputContract>, provider: String) -> nap
 }
 
 #[napi(catch_unwind)]
-fn retry_message(contract: &External<OutputContract>, failed: String) -> napi::Result<String> {
-    let failed: Validation = ffi::read(&failed).map_err(throw)?;
-    Ok(contract.retry_message(&failed))
+fn retry_message(contract: &External<OutputContract>, answer: Utf16String) -> Option<String> {
+    let validation = contract.validate(&utf8(&answer));
+    (!validation.valid).then(|| contract.retry_message(&validation))
 }

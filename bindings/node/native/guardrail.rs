@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use elitea_policy::Policy;
 use elitea_policy::guardrail::{Guardrail, PieceKind, Stream};
-use elitea_policy_ffi::{self as ffi, CallerFields};
+use elitea_policy_ffi as ffi;
 use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
@@ -32,11 +32,13 @@ fn policy_guardrail(
     stage: String,
     caller: String,
 ) -> napi::Result<External<Guardrail>> {
-    let caller: CallerFields = ffi::read(&caller).map_err(throw)?;
-    Ok(External::new(match stage.as_str() {
-        r#""embeddings""# => policy.embeddings_guardrail(&caller.caller()),
-        stage => policy.guardrail(ffi::read(stage).map_err(throw)?, &caller.caller()),
-    }))
+    let guardrail = ffi::policy_guardrail(policy, &stage, &caller);
+    guardrail.map(External::new).map_err(throw)
+}
+
+#[napi(catch_unwind)]
+fn enforces(guardrail: &External<Guardrail>) -> bool {
+    guardrail.enforces()
 }
 
 #[napi(catch_unwind)]

@@ -90,8 +90,19 @@ fn argument_digest(arguments: Utf16String) -> napi::Result<String> {
     arguments::argument_digest(&utf8(&arguments)).map_err(throw)
 }
 
-/// A tool's result in the envelope.
+/// A tool's result in the envelope, with the number that the model may cite it by, if any.
 #[napi(catch_unwind)]
-fn envelope(source: String, content: String) -> String {
-    untrusted::envelope(&source, &content)
+fn envelope(source: String, content: Utf16String, number: Option<u32>) -> String {
+    match number {
+        Some(number) => untrusted::numbered_envelope(number, &source, &utf8(&content)),
+        None => untrusted::envelope(&source, &utf8(&content)),
+    }
+}
+
+#[napi(catch_unwind)]
+fn grounding(answer: Utf16String, sources: u32) -> String {
+    json(&elitea_policy::grounding::grounding(
+        &utf8(&answer),
+        sources,
+    ))
 }

@@ -4,10 +4,10 @@ use elitea_policy::Policy;
 use elitea_policy::approval::Call;
 use elitea_policy::tools::{Category, ToolRef};
 use elitea_policy_ffi::{self as ffi, Throttle};
-use napi::bindgen_prelude::External;
+use napi::bindgen_prelude::{External, Utf16String};
 use napi_derive::napi;
 
-use crate::{compiled, json, throw};
+use crate::{compiled, json, throw, utf8};
 
 // The bits of `flags`, as in `src/decision.ts`.
 const AFTER_READ: u32 = 1;
@@ -64,6 +64,19 @@ fn decide(
         host_requires_approval: flags & HOST_REQUIRES_APPROVAL != 0,
         direct: flags & DIRECT != 0,
     })))
+}
+
+#[napi(catch_unwind)]
+fn disclose(
+    policy: &External<Policy>,
+    toolkit: String,
+    tool: String,
+    arguments: Utf16String,
+    run_id: String,
+    more: Option<String>,
+) -> napi::Result<String> {
+    let call = [&*toolkit, &tool, &utf8(&arguments), &run_id];
+    ffi::disclose(policy, call, more.as_deref()).map_err(throw)
 }
 
 #[napi(catch_unwind)]

@@ -1,22 +1,20 @@
-import { type Arguments, argumentText, type SameKind } from "./arguments.js";
+import { type Arguments, modelArgumentText, type SameKind } from "./arguments.js";
 import type { ContractSpec, OutputContract } from "./contract.js";
 import {
+  at,
   type CheckedReply,
-  keptTools,
+  conversationText,
+  type Edits,
+  edited,
   type Message,
-  messageFromWire,
-  messageToWire,
+  type ProviderReply,
   type Reply,
-  requireList,
   type Turn,
-  throughEngine,
   toolToWire,
-  type WireMessage,
-  type WireTool,
 } from "./conversation.js";
 import type { ToolOptions } from "./decision.js";
 import type { Stage } from "./detectors.js";
-import { invalidInput, PolicyError } from "./errors.js";
+import { invalidInput, PolicyError, requireCount, requireText } from "./errors.js";
 import { Guardrail, Selected } from "./guardrail.js";
 import { addon, type Handle } from "./native.js";
 import {
@@ -31,10 +29,9 @@ import {
   type Step,
   stepFromWire,
 } from "./step.js";
-import { fromEngine, toEngine } from "./surrogates.js";
 import type { Dollars } from "./terms.js";
 import { resultText } from "./text.js";
-import { exchange, fromWire, submit, toWire } from "./wire.js";
+import { encode, exchange, fromWire, submit, toWire, withOptions } from "./wire.js";
 
 /** What an agent is, and the limits of its own. */
 export interface AgentOptions {
@@ -77,6 +74,8 @@ export interface ResultOptions {
   cost?: Dollars;
 }
 
+type CheckedCall = { id: string; name: string; path: (string | number)[]; masked: Edits };
+
 /** @internal */
 export function callRun<T>(run: Handle<"run">, operation: string, request: object = {}): T {
   return exchange(request, (text) => addon.callRun(run, operation, text, Date.now()));
@@ -90,6 +89,7 @@ export class Agent {
 
   /** @internal */
   constructor(run: Handle<"run">, index: number) {
+    requireCount("index", index);
     this.#run = run;
     this.index = index;
   }
@@ -98,38 +98,67 @@ export class Agent {
    * Checks the caps, applies the input guardrails and builds the request. A tool can be any value;
    * it is left out when its `toolkit` property names a suspended type.
    */
-  beforeModel<T = object>(
+  beforeModel<T = object, M extends object = Message>(
     model: string,
     instructions: string,
-    messages: readonly Message[],
+    messages: readonly M[],
     tools: readonly T[] = [],
-    options: ModelOptions = {},
-  ): Turn<T> {
-    requireList("messages", messages);
-    requireList("tools", tools);
-    const sent = { messages: messages.map(messageToWire), tools: tools.map(toolToWire) };
-    const turn = this.#step<{ system: string; messages: WireMessage[]; tools: WireTool[] }>(
-      "before_model",
-      { ...options, ...sent, model, instructions: toEngine("instructions", instructions) },
+    options?: ModelOptions,
+  ): Turn<T, M> {
+    requireText("model", model);
+    requireText("instructions", instructions);
+    if (!Array.isArray(tools)) throw invalidInput("`tools` must be a list");
+    const history = conversationText(messages);
+    const names = tools.length > 0 ? encode(tools.map(toolToWire)) : undefined;
+    const turn = JSON.parse(
+      withOptions(options, (more) =>
+        addon.beforeModel(
+          this.#run,
+          this.index,
+          model,
+          instructions,
+          history,
+          names,
+          more,
+          Date.now(),
+        ),
+      ),
     );
     return {
-      ...fromWire<Turn<T>>(turn),
-      system: fromEngine(turn.system, instructions),
-      messages: turn.messages.map((got, index) =>
-        messageFromWire(got, sent.messages[index] as WireMessage, messages[index] as Message),
-      ),
-      tools: keptTools(turn.tools, sent.tools, tools),
+      ticket: turn.ticket,
+      system: turn.system,
+      messages: edited([...messages], turn.edits),
+      tools: tools.filter((_, index) => turn.offered[index]),
+      responseFormat: turn.response_format,
+      mayStream: turn.may_stream,
+      verdicts: turn.verdicts,
     };
   }
 
   /** Records what a model call cost, and applies the output guardrails to its reply. */
   afterModel<A extends Arguments = Arguments>(
     turn: Pick<Turn, "ticket">,
-    reply: Reply<A> | string,
+    reply: Reply<A> | ProviderReply | string,
   ): CheckedReply<A> {
-    return throughEngine(typeof reply === "string" ? { text: reply } : reply, (sent) =>
-      callRun(this.#run, "after_model", { ticket: turn?.ticket, reply: sent }),
+    requireCount("turn.ticket", turn?.ticket);
+    const { usage, cost, truncated } = Object(reply) as Reply;
+    const facts =
+      (usage ?? cost ?? truncated ?? null) === null ? undefined : { usage, cost, truncated };
+    const options = facts && { usage: usage && toWire(usage), cost, truncated: truncated ?? false };
+    const sent = conversationText(reply);
+    const [text, calls]: [string, CheckedCall[]] = JSON.parse(
+      withOptions(options, (more) =>
+        addon.afterModel(this.#run, turn.ticket, sent, more, Date.now()),
+      ),
     );
+    const toolCalls = calls.map(({ id, name, path, masked }) => ({
+      id,
+      name,
+      arguments: edited(at(reply, path) as A, masked),
+    }));
+    const message: Message = { role: "assistant", content: text };
+    if (toolCalls.length > 0) message.toolCalls = toolCalls;
+    return { ...facts, text, toolCalls, message };
   }
 
   /** Reports a model call that gave no reply, and frees the money set aside for it. */
@@ -149,25 +178,33 @@ export class Agent {
     toolkit: string,
     tool: string,
     args: A,
-    options: ToolCallOptions = {},
+    options?: ToolCallOptions,
   ): Step<SameKind<A>> {
-    const sent = argumentText(args ?? "");
-    const request = { ...options, id, toolkit, tool, arguments: sent };
-    return stepFromWire(this.#step("before_tool", request), sent, args);
+    requireText("id", id);
+    requireText("toolkit", toolkit);
+    requireText("tool", tool);
+    const sent = modelArgumentText(args);
+    const step = withOptions(options, (more) =>
+      addon.beforeTool(this.#run, this.index, id, toolkit, tool, sent, more, Date.now()),
+    );
+    return stepFromWire(JSON.parse(step), sent, args);
   }
 
   /** Counts a tool's result, and gives it in the envelope, for the tool message. */
-  afterTool(step: Proceed<unknown>, result: unknown, options: ResultOptions = {}): string {
-    if (step?.kind !== "proceed") throw invalidInput("`afterTool` takes a step of kind `proceed`");
+  afterTool(step: Proceed<unknown>, result: unknown, options?: ResultOptions): string {
+    if (step?.kind !== "proceed")
+      throw invalidInput("only a step of the kind `proceed` has a result");
+    requireCount("step.ticket", step.ticket);
     const failed = result instanceof Error;
     const text = failed ? result.message : resultText(result);
-    const request = { failed, ...options, ticket: step.ticket, content: toEngine("result", text) };
-    return fromEngine(callRun(this.#run, "after_tool", request), text);
+    return withOptions(failed ? { failed, ...options } : options, (more) =>
+      addon.afterTool(this.#run, step.ticket, text, more, Date.now()),
+    );
   }
 
   /** Pauses at a step that is no tool call. `id` names the node, question or toolkit. */
-  wait(id: string, on: "hitl_node" | "static_pause" | "question" | "credential"): Pause | Refuse {
-    return stepFromWire(this.#step("wait", { id, wait: on }), "", "") as Pause | Refuse;
+  wait(id: string, kind: "hitl_node" | "static_pause" | "question" | "credential"): Pause | Refuse {
+    return stepFromWire(this.#step("wait", { id, kind }), "", "") as Pause | Refuse;
   }
 
   /**
@@ -181,13 +218,14 @@ export class Agent {
   resume(pauseId: string, resolution: Resolution): Continue | Refuse;
   resume(pauseId: string, resolution: Resolution, args?: Arguments): Step | Continue {
     const request = resumeRequest(pauseId, resolution, args);
-    return stepFromWire(callRun(this.#run, "resume", request), request.arguments, args ?? "");
+    const step = callRun<object>(this.#run, "resume", { ...request, claimed: true });
+    return stepFromWire(step, request.arguments, args as Arguments);
   }
 
   /**
    * {@link resume} for a saved run that may have several live copies. `claim` is awaited before an
-   * approval is used, and must succeed once per pause across all copies. If it throws or gives
-   * `false`, the pause stays open.
+   * approval is used, and must throw or give `false` for all but the first use of a pause. The
+   * pause then stays open.
    */
   async resumeClaiming<A extends Arguments = string>(
     pauseId: string,
@@ -196,15 +234,12 @@ export class Agent {
     claim: (claim: Claim) => unknown,
   ): Promise<Step<SameKind<A>> | Continue> {
     const request = resumeRequest(pauseId, resolution, args);
-    const wanted = callRun<object | null>(this.#run, "claim_for", request);
-    if (wanted !== null && (await claim(fromWire(wanted))) === false) {
-      throw new PolicyError("PAUSE_ALREADY_DECIDED", "another copy of this run has this approval");
+    let step = callRun<{ claim?: object }>(this.#run, "resume", { ...request, claimed: false });
+    if (step.claim) {
+      requireClaimed(await claim(fromWire(step.claim)));
+      step = callRun(this.#run, "resume", { ...request, claimed: true });
     }
-    return stepFromWire(
-      callRun(this.#run, "resume", request),
-      request.arguments,
-      args ?? ("" as A),
-    );
+    return stepFromWire(step, request.arguments, args as A);
   }
 
   /**
@@ -213,13 +248,8 @@ export class Agent {
    * @throws `OUTPUT_CONTRACT_VIOLATION`, once the one retry is used.
    */
   finish(answer: string): End {
-    const end = fromWire<End>(this.#step("finish", { answer: toEngine("answer", answer) }));
-    if (end.kind === "done") return { ...end, text: fromEngine(end.text, answer) };
-    const retryMessages = end.retryMessages.map(({ role, content }) => ({
-      role,
-      content: fromEngine(content ?? "", answer),
-    }));
-    return { kind: "retry", retryMessages };
+    requireText("answer", answer);
+    return fromWire(this.#step("finish", { answer: answer.toWellFormed() }));
   }
 
   /** Adds an agent, pipeline or LLM node that this one calls. */
@@ -233,5 +263,15 @@ export class Agent {
 }
 
 function resumeRequest(pauseId: string, resolution: Resolution, args: Arguments | undefined) {
-  return { pauseId, resolution: resolutionToWire(resolution), arguments: argumentText(args ?? "") };
+  return { pauseId, resolution: resolutionToWire(resolution), arguments: modelArgumentText(args) };
+}
+
+/** A store that answers `null` or a count of 0 has claimed nothing. */
+function requireClaimed(outcome: unknown): void {
+  if (outcome === false) {
+    throw new PolicyError("PAUSE_ALREADY_DECIDED", "another copy of this run has this approval");
+  }
+  if (outcome !== undefined && outcome !== true) {
+    throw invalidInput("`claim` must return `true`, `false` or nothing");
+  }
 }

@@ -18,6 +18,13 @@ export function argumentText(args: unknown): string {
   return args.isWellFormed() ? args : LONE_SURROGATE;
 }
 
+/** @internal A model can write `1e999`. It is spelled out, so that the run refuses the call. */
+export function modelArgumentText(args: unknown): string {
+  if (typeof args === "string") return argumentText(args);
+  const spelled = (value: unknown) => (typeof value === "number" ? String(value) : undefined);
+  return stringify(args ?? {}, "ARGUMENTS_INVALID", spelled);
+}
+
 /** @internal `result`, which the engine made of `sent`, in the kind that the caller gave. */
 export function sameKind<A extends Arguments>(result: string, sent: string, given: A): SameKind<A> {
   if (result === sent) return given as SameKind<A>;

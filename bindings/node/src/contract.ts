@@ -37,7 +37,7 @@ export class OutputContract {
   }
 
   /** Whether a provider can be made to follow it exactly. */
-  get isStrict(): boolean {
+  get strict(): boolean {
     return guarded(() => addon.isStrict(this.#handle));
   }
 
@@ -53,9 +53,10 @@ export class OutputContract {
     return JSON.parse(guarded(() => addon.responseFormat(this.#handle, encode(provider))));
   }
 
-  /** The message that asks the model to correct its answer. */
-  retryMessage(violation: Violation): string {
-    return guarded(() => addon.retryMessage(this.#handle, encode(violation)));
+  /** The message that asks the model to answer again, or `null` if the answer is valid. */
+  retryMessage(answer: string): string | null {
+    requireText("answer", answer);
+    return guarded(() => addon.retryMessage(this.#handle, answer));
   }
 
   /** The contract as an agent stores it. */

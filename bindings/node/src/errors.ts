@@ -51,6 +51,13 @@ export function requireText(name: string, value: unknown): asserts value is stri
   }
 }
 
+/** @internal The addon would wrap or round any other number. */
+export function requireCount(name: string, value: unknown): asserts value is number {
+  if (typeof value !== "number" || value >>> 0 !== value) {
+    throw invalidInput(`\`${name}\` must be a whole number, 0 or more and in range`);
+  }
+}
+
 /** @internal What the addon threw, as the package's one kind of error. */
 export function fromNative(thrown: unknown): PolicyError {
   if (thrown instanceof PolicyError) return thrown;

@@ -57,6 +57,11 @@ export class Guardrail {
     return guarded(() => addon.isEmpty(this.#handle));
   }
 
+  /** Whether a detector masks or blocks. */
+  get enforces(): boolean {
+    return guarded(() => addon.enforces(this.#handle));
+  }
+
   /** Checks a whole text. No remote detector is called, so each follows its fail mode. */
   check(text: string, options?: CheckOptions): Checked {
     const [sent, kind] = [toEngine("text", text), kindOf(options)];

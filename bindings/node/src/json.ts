@@ -1,7 +1,6 @@
 // JSON that loses nothing. `JSON.stringify` alone writes NaN as `null` and a Map as `{}`, so two
 // different calls would share a digest; `JSON.parse` alone rounds big integers.
 
-import { randomUUID } from "node:crypto";
 import { PolicyError } from "./errors.js";
 
 /** What JSON can hold. */
@@ -13,9 +12,16 @@ export type JsonObject = { [key: string]: JsonValue };
 /** The engine's own limit, which also ends a value that contains itself. */
 const MAX_DEPTH = 128;
 
+/** Gives the JSON text to write for a value that JSON cannot hold, or `undefined` to refuse it. */
+type Substitute = (value: unknown) => string | undefined;
+
 /** @internal Compact JSON, with BigInts as digits. What JSON cannot hold is an error with `code`. */
-export function stringify(value: unknown, code = "ARGUMENTS_INVALID"): string {
-  return isPlain(value, 0) ? JSON.stringify(value) : write(value, 0, code);
+export function stringify(
+  value: unknown,
+  code = "ARGUMENTS_INVALID",
+  substitute?: Substitute,
+): string {
+  return isPlain(value, 0) ? JSON.stringify(value) : write(value, 0, code, substitute);
 }
 
 function isPlain(value: unknown, depth: number): boolean {
@@ -38,38 +44,40 @@ function isPlain(value: unknown, depth: number): boolean {
   return true;
 }
 
-function write(given: unknown, depth: number, code: string): string {
+function write(given: unknown, depth: number, code: string, substitute?: Substitute): string {
   const refuse = (reason: string, message: string) => new PolicyError(code, message, { reason });
   // Programs often give BigInt a `toJSON` that writes a string, which would change the digest.
   if (typeof given === "bigint") return given.toString();
-  const value = hasToJson(given) ? given.toJSON() : given;
-  if (typeof value === "number" && !Number.isFinite(value)) {
-    throw refuse("not_finite", "a number is NaN or infinite");
-  }
+  const value = asSent(given);
   if (isPlain(value, MAX_DEPTH)) return JSON.stringify(value);
   const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
   if (type !== "Array" && type !== "Object") {
-    throw refuse("unsupported_type", `JSON cannot hold a value of type ${type}`);
+    const text = substitute?.(value);
+    if (text !== undefined) return text;
+    if (typeof value === "number") throw refuse("not_finite", "a number is NaN or infinite");
+    throw refuse("not_json", `JSON has no value of type \`${type}\``);
   }
   if (depth === MAX_DEPTH) {
     throw refuse("too_deep", `arrays and objects are nested more than ${MAX_DEPTH} deep`);
   }
-  const inner = (item: unknown) => write(item, depth + 1, code);
+  const inner = (item: unknown) => write(item, depth + 1, code, substitute);
   if (Array.isArray(value)) return `[${Array.from(value, inner).join(",")}]`;
   const members = Object.entries(value as object).filter(([, member]) => member !== undefined);
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${inner(member)}`).join(",")}}`;
 }
 
-function hasToJson(value: unknown): value is { toJSON(): unknown } {
-  return typeof (value as { toJSON?: unknown } | null | undefined)?.toJSON === "function";
+/** @internal The value that stands for this one in JSON. */
+export function asSent(value: unknown): unknown {
+  const convertible = value as { toJSON?: unknown } | null | undefined;
+  return typeof convertible?.toJSON === "function" ? convertible.toJSON() : value;
 }
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-/** @internal Reads valid JSON. An integer that a number cannot hold exactly becomes a BigInt. */
-export function parse(text: string): unknown {
+/** Reads valid JSON. An integer that a number cannot hold exactly becomes a BigInt. */
+function parse(text: string): unknown {
   if (!/\d{16}/.test(text)) return JSON.parse(text);
-  const tag = randomUUID();
+  const tag = crypto.randomUUID();
   const tagged = text.replace(STRING_OR_NUMBER, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${tag}${token}"` : token,
   );
@@ -86,7 +94,7 @@ export function parseLike(text: string, original: unknown): unknown {
 function keepTypes(copy: unknown, original: unknown): unknown {
   if (typeof copy !== "object" || copy === null) {
     const isRetyped = typeof copy !== typeof original && original !== undefined;
-    return isRetyped && stringify(copy) === stringify(original) ? original : copy;
+    return isRetyped && stringify(copy) === stringify(original, "", () => "null") ? original : copy;
   }
   if (typeof original === "object" && original !== null) {
     const [members, originals] = [copy, original] as [Members, Members];

@@ -10,11 +10,14 @@ declare const kind: unique symbol;
 export type Handle<Kind extends string> = { readonly [kind]: Kind };
 
 type Json = string;
+/** The options of a call, if it has any. */
+type More = Json | undefined;
 
 interface Addon {
   runCommand(commandLine: string[]): number;
   argumentDigest(args: Json): string;
-  envelope(source: string, content: string): string;
+  envelope(source: string, content: string, number?: number): string;
+  grounding(answer: string, sources: number): Json;
 
   defaultPolicy(): Handle<"policy">;
   policyFromYaml(text: string): Handle<"policy">;
@@ -30,6 +33,14 @@ interface Addon {
     toolkitName?: string | null,
     pinned?: string | null,
   ): Json;
+  disclose(
+    policy: Handle<"policy">,
+    toolkit: string,
+    tool: string,
+    args: Json,
+    runId: string,
+    more: More,
+  ): Json;
   newThrottle(policy: Handle<"policy">): Handle<"throttle">;
   callThrottle(throttle: Handle<"throttle">, operation: string, request: Json): Json;
 
@@ -37,11 +48,12 @@ interface Addon {
   validate(contract: Handle<"contract">, answer: string): Json | null;
   isStrict(contract: Handle<"contract">): boolean;
   responseFormat(contract: Handle<"contract">, provider: Json): Json;
-  retryMessage(contract: Handle<"contract">, failed: Json): string;
+  retryMessage(contract: Handle<"contract">, answer: string): string | null;
 
   newGuardrail(entry: Json): Handle<"guardrail">;
-  policyGuardrail(policy: Handle<"policy">, stage: Json, caller: Json): Handle<"guardrail">;
+  policyGuardrail(policy: Handle<"policy">, stage: string, caller: Json): Handle<"guardrail">;
   isEmpty(guardrail: Handle<"guardrail">): boolean;
+  enforces(guardrail: Handle<"guardrail">): boolean;
   check(
     guardrail: Handle<"guardrail">,
     text: string,
@@ -54,8 +66,36 @@ interface Addon {
   finish(stream: Handle<"stream">): string;
   streamVerdicts(stream: Handle<"stream">): Json;
 
-  startRun(policy: Handle<"policy">, options: Json, now: number): Handle<"run">;
+  startRun(
+    policy: Handle<"policy">,
+    tier: string,
+    runId: string,
+    more: More,
+    now: number,
+  ): Handle<"run">;
   restoreRun(policy: Handle<"policy">, saved: Json): Handle<"run">;
+  beforeModel(
+    run: Handle<"run">,
+    agent: number,
+    model: string,
+    instructions: string,
+    messages: Json,
+    tools: More,
+    more: More,
+    now: number,
+  ): Json;
+  afterModel(run: Handle<"run">, ticket: number, reply: Json, more: More, now: number): Json;
+  beforeTool(
+    run: Handle<"run">,
+    agent: number,
+    id: string,
+    toolkit: string,
+    tool: string,
+    args: Json,
+    more: More,
+    now: number,
+  ): Json;
+  afterTool(run: Handle<"run">, ticket: number, content: string, more: More, now: number): string;
   callRun(run: Handle<"run">, operation: string, request: Json, now: number): Json;
   runGuardrail(run: Handle<"run">, request: Json): Handle<"guardrail">;
 }

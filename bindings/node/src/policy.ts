@@ -37,7 +37,7 @@ import type {
   Usage,
 } from "./terms.js";
 import { type Ceiling, type EgressOptions, Throttle } from "./traffic.js";
-import { call, DEFAULT_POLICY, encode, fromWire, now, submit, toWire } from "./wire.js";
+import { call, DEFAULT_POLICY, fromWire, now, submit, toWire, withOptions } from "./wire.js";
 
 /** A loaded policy. It never changes, so load it once and share it. */
 export class Policy {
@@ -126,14 +126,20 @@ export class Policy {
     options: { runId: string; toolkitName?: string; project?: DisclosureSettings },
   ): SameKind<A> {
     const sent = argumentText(args);
-    const marked = this.#call<string>("disclose", { ...options, toolkit, tool, arguments: sent });
+    const { runId, ...rest } = options ?? {};
+    requireText("toolkit", toolkit);
+    requireText("tool", tool);
+    requireText("runId", runId);
+    const marked = withOptions(rest, (more) =>
+      addon.disclose(this.#handle, toolkit, tool, sent, runId, more),
+    );
     return sameKind(marked, sent, args);
   }
 
   /** The `guardrails` entries of one stage that select this caller. Keep it for many texts. */
   guardrail(stage: Stage | "embeddings", caller: Caller = {}): Guardrail {
-    const select = (text: string) =>
-      addon.policyGuardrail(this.#handle, encode(stage ?? null), text);
+    requireText("stage", stage);
+    const select = (text: string) => addon.policyGuardrail(this.#handle, stage, text);
     return new Guardrail(new Selected(submit(caller, select)));
   }
 

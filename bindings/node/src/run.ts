@@ -4,7 +4,7 @@ import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import type { Pause, PauseKind } from "./step.js";
 import type { AuthorCaps, Citations, DisclosureSettings, Dollars, RunCaps, Tier } from "./terms.js";
-import { call, fromWire, submit, toWire } from "./wire.js";
+import { call, fromWire, toWire, withOptions } from "./wire.js";
 
 /** What started a run. Nobody attends one that a schedule or a webhook started. */
 export type Origin = "manual" | "schedule" | "webhook";
@@ -96,9 +96,12 @@ export class Run extends Agent {
 
   /** @internal */
   static start(policy: Handle<"policy">, options: RunOptions): Run {
-    const runCaps = options?.runCaps && toWire(options.runCaps);
+    const { tier, runId, ...rest } = options ?? {};
+    requireText("tier", tier);
+    requireText("runId", runId);
+    if (rest.runCaps) rest.runCaps = toWire(rest.runCaps);
     return new Run(
-      submit({ ...options, runCaps }, (text) => addon.startRun(policy, text, Date.now())),
+      withOptions(rest, (more) => addon.startRun(policy, tier, runId, more, Date.now())),
     );
   }
 
@@ -130,7 +133,7 @@ export class Run extends Agent {
     return this.#status.used;
   }
 
-  /** The error that ended the run, if one has. */
+  /** The error that ended the run, if one has. The end of an unattended wait is one. */
   get stopped(): PolicyError | null {
     const { stopped } = this.#status;
     return stopped && PolicyError.fromJSON(stopped);

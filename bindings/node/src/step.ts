@@ -3,7 +3,7 @@
 import { type Arguments, type SameKind, sameKind } from "./arguments.js";
 import type { Message } from "./conversation.js";
 import type { ApprovalRule, Observation } from "./decision.js";
-import { PolicyError, type WireError } from "./errors.js";
+import { invalidInput, PolicyError, type WireError } from "./errors.js";
 import { stringify } from "./json.js";
 import type { Category } from "./terms.js";
 import type { Grounding } from "./text.js";
@@ -109,6 +109,9 @@ export type End =
 /** @internal */
 export function resolutionToWire(resolution: Resolution): object {
   if (typeof resolution === "string") return { action: resolution };
+  if (typeof resolution !== "object") {
+    throw invalidInput('an answer is an action such as "approve", or an object with an `action`');
+  }
   const wire = toWire(resolution);
   const isValue = typeof wire.patch === "object" && wire.patch !== null;
   return isValue ? { ...wire, patch: stringify(wire.patch) } : wire;
@@ -123,7 +126,7 @@ export function stepFromWire<A extends Arguments>(
   const step = fromWire<Record<string, unknown>>(wire);
   for (const key of ["arguments", "editedArguments"]) {
     const text = step[key];
-    if (typeof text === "string") step[key] = sameKind(text, sent, given);
+    if (typeof text === "string") step[key] = sameKind(text, sent, given ?? {});
   }
   if (step.kind === "refuse") step.error = PolicyError.fromJSON(step.error as WireError);
   return step as unknown as Step<SameKind<A>>;

@@ -58,9 +58,8 @@ export class GuardrailStream {
   }
 
   #hide(text: string): string {
-    const hidden = hideHalves(text);
-    this.#hidesHalves ||= hidden !== text;
-    return hidden;
+    this.#hidesHalves ||= !text.isWellFormed();
+    return this.#hidesHalves ? hideHalves(text) : text;
   }
 
   #reveal(text: string): string {

@@ -26,10 +26,10 @@ export function revealHalves(text: string): string {
 /** The argument `name`, as the engine can take it. */
 export function toEngine(name: string, text: string): string {
   requireText(name, text);
-  return hasSurrogates(text) ? hideHalves(text) : text;
+  return text.isWellFormed() ? text : hideHalves(text);
 }
 
 /** What the engine made of `original`, with its halves back in place. */
 export function fromEngine(result: string, original: string): string {
-  return hasSurrogates(original) ? revealHalves(result) : result;
+  return original.isWellFormed() ? result : revealHalves(result);
 }

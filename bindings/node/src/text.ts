@@ -1,6 +1,6 @@
 // Prompts, tool results, answers and patterns.
 
-import { requireText } from "./errors.js";
+import { invalidInput, requireCount, requireText } from "./errors.js";
 import { stringify } from "./json.js";
 import { addon, guarded } from "./native.js";
 import { fromEngine, toEngine } from "./surrogates.js";
@@ -21,20 +21,41 @@ export interface Grounding {
 /** Counts the citations of an answer that had `sources` numbered sources. `null` without any. */
 export function grounding(answer: string, options: { sources: number }): Grounding | null {
   requireText("answer", answer);
-  return call("grounding", { ...options, answer: answer.toWellFormed() });
+  const sources = onlyCount("sources", options);
+  requireCount("sources", sources);
+  return JSON.parse(guarded(() => addon.grounding(answer, sources)));
 }
 
 /** @internal Text as it is, anything else as compact JSON. */
 export function resultText(content: unknown): string {
-  return typeof content === "string" ? content : stringify(content ?? null, "INPUT_INVALID");
+  return typeof content === "string"
+    ? content
+    : stringify(content ?? null, "INPUT_INVALID", readable);
 }
 
-/** Wraps the result of the tool `source`, so that the model takes it as data. */
-export function envelope(source: string, content: unknown): string {
+/** The tool has run, so its result must reach the model even if it is not JSON. */
+function readable(value: unknown): string {
+  if (value instanceof Map) return resultText(Object.fromEntries(value));
+  if (value instanceof Set) return resultText([...value]);
+  return value === undefined ? "null" : JSON.stringify(String(value));
+}
+
+/** Wraps the result of the tool `source` as data. With a `number`, the model may cite it. */
+export function envelope(source: string, content: unknown, options?: { number?: number }): string {
   requireText("source", source);
-  const text = resultText(content);
-  const enveloped = guarded(() => addon.envelope(source, toEngine("content", text)));
+  const [text, number] = [resultText(content), onlyCount("number", options)];
+  const enveloped = guarded(() => addon.envelope(source, toEngine("content", text), number));
   return fromEngine(enveloped, text);
+}
+
+/** The one option of a function, if it is given. */
+function onlyCount(name: string, options: object = {}): number | undefined {
+  if (typeof options !== "object" || Object.keys(options ?? {}).some((key) => key !== name)) {
+    throw invalidInput(`the options are \`{ ${name} }\``);
+  }
+  const count = (options as Record<string, unknown> | null)?.[name];
+  if (count !== undefined) requireCount(name, count);
+  return count;
 }
 
 /** The text with every secret that the built-in rules know replaced by a marker. */

@@ -2,14 +2,27 @@
 
 import { fromNative, invalidInput } from "./errors.js";
 import { stringify } from "./json.js";
-import { addon, type Handle } from "./native.js";
+import { addon, guarded, type Handle } from "./native.js";
 
-const snake = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-const camel = (key: string) => key.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+const MAX_REMEMBERED_KEYS = 256;
+
+/** A pattern costs more than the step that it renames a key for. */
+function remembering(rename: (key: string) => string): (key: string) => string {
+  const known = new Map<string, string>();
+  return (key) => {
+    const name = known.get(key) ?? rename(key);
+    if (known.size < MAX_REMEMBERED_KEYS) known.set(key, name);
+    return name;
+  };
+}
+
+const snake = remembering((key) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+const camel = remembering((key) => key.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase()));
 
 function renamed(object: object, rename: (key: string) => string): Record<string, unknown> {
   const result: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(object)) {
+  for (const key of Object.keys(object)) {
+    const value = (object as Record<string, unknown>)[key];
     if (value === undefined) continue;
     const name = rename(key);
     if (Object.hasOwn(result, name) || name === "__proto__") {
@@ -40,6 +53,12 @@ export function encode(request: unknown): string {
 /** Sends `request` with its keys in snake_case, and reads the answer. */
 export function exchange<T>(request: object, send: (request: string) => string): T {
   return JSON.parse(submit(request, send));
+}
+
+/** Sends the options of a frequent call, most of which have none. */
+export function withOptions<T>(options: object | undefined, send: (more?: string) => T): T {
+  const isEmpty = options === undefined || Object.keys(toWire(options)).length === 0;
+  return isEmpty ? guarded(send) : submit(options, send);
 }
 
 /** Sends `request` with its keys in snake_case. An error names them as the caller knows them. */

@@ -42,14 +42,7 @@ test("what JSON would lose is refused", () => {
   const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
   for (const [reason, values] of Object.entries({
     not_finite: [{ a: Number.NaN }, [Number.POSITIVE_INFINITY]],
-    unsupported_type: [
-      new Map([["a", 1]]),
-      [undefined],
-      Array(1),
-      { f() {} },
-      [Symbol()],
-      undefined,
-    ],
+    not_json: [new Map([["a", 1]]), [undefined], Array(1), { f() {} }, [Symbol()], undefined],
     too_deep: [loop, nested(129)],
     lone_surrogate: [{ a: "\ud83d" }, { "\udc00": 1 }, '"\ud83d"', '"\\\ud83d"'],
     duplicate_key: ['{"a":1,"a":2}'],
@@ -80,6 +73,7 @@ test("marked arguments come back in their own kind, with their own types", () =>
 });
 
 test("an envelope takes text as it is, and anything else as compact JSON", () => {
+  assert.notEqual(envelope("t", "x", { number: 2 }), envelope("t", "x"));
   assert.match(envelope("get_issue", "half \ud83d"), /\nhalf \ud83d\n/);
   assert.match(
     envelope("get_issue", { b: 2n ** 70n, a: [1] }),

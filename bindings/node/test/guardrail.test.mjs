@@ -55,8 +55,9 @@ test("an emoji that is split between two chunks goes on whole", () => {
 
 test("a stream gives what the whole text gives, however it is cut", () => {
   const pick = seeded(3);
-  const parts = [KEY, " ", "AKIA", "é", "🦊", "\ud83e", "\udd8a", "\u{10f83e}", "pwd=", "\n"];
   for (let round = 0; round < 500; round++) {
+    const odd = round % 2 === 0 ? ["\ud83e", "\udd8a"] : ["\u{10f83e}"];
+    const parts = [KEY, " ", "AKIA", "é", "🦊", "pwd=", "\n", ...odd];
     const text = Array.from({ length: pick(12) }, () => parts[pick(parts.length)]).join("");
     const chunks = [];
     for (let at = 0; at < text.length; at += chunks.at(-1).length) {

@@ -81,6 +81,10 @@ test("a call of the wrong shape is an error, never a default", () => {
     () => policy.guardrail(),
     () => policy.guardrail("output", { projectId: Number.NaN }),
     () => policy.diff(),
+    () => policy.startRun({ tier: "low" }),
+    () => policy.startRun({ tier: "low", runId: "r1" }).agent(Number.NaN),
+    () => elitea.grounding("a", { sources: -1 }),
+    () => elitea.grounding("a", 4),
     () => policy.lint(new Map([["notify.yaml", NOTIFY]])),
     () => policy.guardrail("output").check("", { toolResult: true }),
     () => new Policy("elitea-policy.yaml"),
@@ -190,8 +194,8 @@ test("a contract says what is wrong, and how to ask a provider", () => {
   assert.equal(contract.validate('{"score": 7}').valid, true);
   const violation = contract.validate('{"score": "high"}');
   assert.deepEqual([violation.keyword, violation.path], ["type", "/score"]);
-  assert.match(contract.retryMessage(violation), /\/score/);
-  assert.equal(contract.isStrict, true);
+  assert.match(contract.retryMessage('{"score": "high"}'), /\/score/);
+  assert.equal(contract.strict, true);
   assert.equal(contract.responseFormat("openai").type, "json_schema");
   refusal("INPUT_INVALID", () => contract.validate({ score: 7 }));
   refusal("OUTPUT_CONTRACT_INVALID", () => new OutputContract({ type: "regex", pattern: "(?=a)" }));

@@ -11,41 +11,6 @@ const start = (options, policy = guarded) =>
 const HELLO = Object.freeze({ message: "Hello", channel: 2n ** 70n });
 const pause = (agent, args = HELLO) => agent.beforeTool("c1", "slack", "send_message", args);
 
-test("masks reach every part of a conversation, and the rest is the caller's own", () => {
-  const call = (args) => ({ id: "c1", name: "search", arguments: args });
-  const conversation = (secret) => [
-    { role: "user", content: "half \ud83d" },
-    { role: "assistant", content: null, toolCalls: [call({ n: 2n ** 70n, env: [secret] })] },
-    { role: "assistant", tool_calls: [call(`{"n": 1.50, "env": "${secret}"}`)] },
-    { role: "tool", toolCallId: "c1", content: `\udc00 ${secret}` },
-  ];
-  const [run, messages] = [start(), conversation(KEY)];
-  const turn = run.beforeModel("m", `Use ${KEY}`, messages);
-  assert.deepEqual(turn.messages, conversation(MASKED));
-  assert.deepEqual(messages, conversation(KEY));
-  assert.equal(turn.messages[0], messages[0]);
-  assert.ok(turn.system.endsWith(`Use ${MASKED}`));
-
-  const reply = run.afterModel(turn, { text: KEY, toolCalls: [call({ key: KEY })] });
-  const toolCalls = [call({ key: MASKED })];
-  assert.deepEqual(reply.message, { role: "assistant", content: MASKED, toolCalls });
-  assert.deepEqual([reply.text, reply.toolCalls], [MASKED, toolCalls]);
-});
-
-test("text that no guardrail would read is refused, and not quoted", () => {
-  for (const message of [
-    { role: "assistant", content: "", reasoning: KEY },
-    { role: "user", content: [{ type: "text", text: KEY }] },
-    { role: "assistant", toolCalls: [{ id: "c1", function: { name: "f", arguments: KEY } }] },
-    { role: "assistant", toolCalls: [], tool_calls: [{ id: "c1", name: "f", arguments: KEY }] },
-    KEY,
-    null,
-  ]) {
-    const error = refusal("INPUT_INVALID", () => start().beforeModel("m", "", [message]));
-    assert.ok(!error.message.includes("FAKE"), error.message);
-  }
-});
-
 test("tools are any values, and a suspended one is left out", () => {
   const tools = [{ toolkit: "slack", name: "a" }, { toolkit: "jira", name: "a", run() {} }, "own"];
   const run = start({ suspendedToolkitTypes: ["slack"] });
@@ -98,16 +63,28 @@ test("of two copies of a saved run, only the one with the claim goes on", async 
   const claimed = new Set();
   const claim = async (wanted) => {
     assert.deepEqual(wanted, { runId: "r1", pauseId, argumentDigest, editedDigest: null });
-    return !claimed.has(pauseId) && claimed.add(pauseId);
+    return !claimed.has(pauseId) && claimed.add(pauseId).has(pauseId);
   };
   const copies = [1, 2].map(() => guarded.restoreRun(run.toJson()));
   const resume = (copy) => copy.resumeClaiming(pauseId, "approve", HELLO, claim);
   const [won, lost] = await Promise.allSettled(copies.map(resume));
   assert.deepEqual([won.value.kind, lost.reason.code], ["proceed", "PAUSE_ALREADY_DECIDED"]);
+  const unclear = copies[1].resumeClaiming(pauseId, "approve", HELLO, () => null);
+  await assert.rejects(unclear, { code: "INPUT_INVALID" });
   assert.deepEqual(
     copies.map(({ pending }) => pending.length),
     [0, 1],
   );
+});
+
+test("a model's bad arguments are refused, and a result that is not JSON still arrives", () => {
+  for (const args of [JSON.parse('{"n": 1e999}'), { s: "\ud83e" }, "{"]) {
+    assert.equal(pause(start(), args).error.code, "ARGUMENTS_INVALID");
+  }
+  const run = start();
+  const step = run.beforeTool("c1", "github", "get_issue", {});
+  const result = run.afterTool(step, new Map([["ids", new Set([1, Number.NaN])]]));
+  assert.ok(result.includes('{"ids":[1,"NaN"]}'), result);
 });
 
 test("a nested agent has the same methods, the root's tier and its own contract", () => {

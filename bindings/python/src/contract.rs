@@ -5,9 +5,8 @@ use elitea_policy::contract;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyString;
-use pythonize::depythonize;
 
-use crate::convert::{plain, record, text};
+use crate::convert::{named, plain, record, text};
 use crate::error::Result;
 use crate::{gil, json};
 
@@ -47,11 +46,8 @@ impl OutputContract {
     }
 
     /// What makes `openai` or `anthropic` follow this contract, or `None` if it cannot.
-    fn response_format<'py>(&self, provider: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        plain(
-            provider.py(),
-            &self.0.response_format(depythonize(provider)?),
-        )
+    fn response_format<'py>(&self, py: Python<'py>, provider: &str) -> Result<Bound<'py, PyAny>> {
+        Ok(plain(py, &self.0.response_format(named(provider)?))?)
     }
 
     /// Whether the schema fits the providers' strict mode.

@@ -2,6 +2,7 @@
 
 mod contract;
 mod convert;
+mod data;
 mod decision;
 mod error;
 mod gil;
@@ -19,7 +20,7 @@ use elitea_policy::untrusted;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use self::convert::text;
+use self::convert::{plain, text};
 use self::halves::Halves;
 
 /// Wraps a tool result, with the number that the model may cite it by, if any.
@@ -38,6 +39,16 @@ fn envelope<'py>(
     halves::string(py, &wrapped, halves.has_stand_ins())
 }
 
+/// Counts the citations in a Markdown answer, given the number of tool results of the turn.
+///
+/// Without sources there is no indicator.
+#[pyfunction]
+fn grounding<'py>(answer: &Bound<'py, PyString>, sources: u32) -> PyResult<Bound<'py, PyAny>> {
+    let (py, answer) = (answer.py(), text(answer)?);
+    let count = || elitea_policy::grounding::grounding(&answer, sources);
+    plain(py, &gil::sized(py, answer.len(), count))
+}
+
 /// Runs the `elitea-policy` command and returns its exit status.
 #[pyfunction]
 fn command(py: Python<'_>, args: Vec<OsString>) -> u8 {
@@ -54,10 +65,11 @@ mod _native {
         decision::Decision,
         envelope,
         gil::before_fork,
+        grounding,
         guardrail::{Checked, Guardrail, mask_secrets},
         json::{argument_digest, arguments_text},
         policy::{Policy, Throttle},
-        run::Run,
+        run::{Run, screen},
         stream::Stream,
     };
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use elitea_policy::PolicyError;
 use elitea_policy::approval::Call;
 use elitea_policy::tools::ToolRef;
-use elitea_policy_ffi::CallerFields;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -102,11 +101,24 @@ impl Policy {
 
     fn _guardrail(this: &Bound<'_, Self>, stage: &str, caller: &str) -> Result<Guardrail> {
         let recipe = (this.getattr("_guardrail")?, (stage, caller)).into_pyobject(this.py())?;
-        let caller: CallerFields = elitea_policy_ffi::read(caller)?;
         Ok(Guardrail {
-            detectors: this.get().0.guardrail(named(stage)?, &caller.caller()),
+            detectors: elitea_policy_ffi::policy_guardrail(&this.get().0, stage, caller)?,
             recipe: Some(recipe.unbind()),
         })
+    }
+
+    fn _disclose(
+        &self,
+        py: Python<'_>,
+        toolkit: &str,
+        tool: &str,
+        arguments: &str,
+        run_id: &str,
+        more: Option<&str>,
+    ) -> Result<String> {
+        let call = [toolkit, tool, arguments, run_id];
+        let mark = || elitea_policy_ffi::disclose(&self.0, call, more);
+        Ok(gil::sized(py, arguments.len(), mark)?)
     }
 
     fn _call(&self, operation: &str, request: &Bound<'_, PyString>) -> Result<String> {

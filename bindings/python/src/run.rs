@@ -1,21 +1,17 @@
-//! A run behind a lock. Text is typed natively; the rarely given options come as JSON.
+//! A run behind a lock.
 
 use std::sync::Mutex;
 
-use elitea_policy::run::{
-    self, AgentId, CallKind, Message, ModelCall, Purpose, Reply, RequestedCall, Resolution,
-    ToolCall, ToolResult,
-};
-use elitea_policy::tools::{Category, ToolRef};
-use elitea_policy::{Money, PolicyError, Timestamp};
-use elitea_policy_ffi::{invalid_argument, read};
+use elitea_policy::run::{self, OfferedTool};
+use elitea_policy::{PolicyError, Timestamp};
+use elitea_policy_ffi::steps::{self, HostCall};
+use elitea_policy_ffi::{self as ffi, Conversation, Data, HostReply};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Serialize;
 
-use crate::convert::{named, plain, text};
+use crate::convert::{plain, text};
+use crate::data::Object;
 use crate::error::Result;
 use crate::gil;
 use crate::guardrail::Guardrail;
@@ -23,42 +19,8 @@ use crate::policy::Policy;
 
 type Answer<'py> = Result<Bound<'py, PyAny>>;
 type Text<'py> = Bound<'py, PyString>;
-/// An id, a name and the arguments.
-type CallParts<'py> = [Text<'py>; 3];
-/// A role, the content, the calls and the id of the call that it answers.
-type MessageParts<'py> = (Text<'py>, Text<'py>, Vec<CallParts<'py>>, Option<String>);
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ModelOptions {
-    agent: AgentId,
-    provider: Option<String>,
-    purpose: Purpose,
-    estimate: Money,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ToolOptions {
-    agent: AgentId,
-    toolkit_name: Option<String>,
-    pinned: Option<Category>,
-    kind: CallKind,
-    host_requires_approval: bool,
-    awaits_credential: bool,
-    estimate: Money,
-    pipeline_step: u64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ResultOptions {
-    failed: bool,
-    records: Option<u64>,
-    cost: Option<Money>,
-}
-
-/// The state of `elitea_policy.Run`. Each `now` is in seconds since 1970.
+/// The state of `elitea_policy.Run`. Each `more` is JSON, and each `now` is in seconds since 1970.
 #[pyclass(module = "elitea_policy._native", frozen)]
 pub(crate) struct Run(Mutex<run::Run>);
 
@@ -76,8 +38,15 @@ impl Run {
 #[pymethods]
 impl Run {
     #[staticmethod]
-    fn start(policy: &Policy, options: &str, now: f64) -> Result<Self> {
-        Ok(Self(policy.0.start_run(read(options)?, time(now)?)?.into()))
+    fn start(
+        policy: &Policy,
+        tier: &str,
+        run_id: &str,
+        more: Option<&str>,
+        now: f64,
+    ) -> Result<Self> {
+        let run = steps::start(&policy.0, tier, run_id, more, time(now)?)?;
+        Ok(Self(run.into()))
     }
 
     #[staticmethod]
@@ -90,81 +59,57 @@ impl Run {
         Ok(Self(run?.into()))
     }
 
+    #[expect(clippy::too_many_arguments, reason = "they are the step's own")]
     fn before_model<'py>(
         &self,
+        agent: u32,
         model: &str,
         instructions: Text<'py>,
-        messages: Vec<MessageParts<'py>>,
-        options: &str,
+        messages: Bound<'py, PyAny>,
+        tools: Vec<Bound<'py, PyAny>>,
+        more: Option<&str>,
         now: f64,
     ) -> Answer<'py> {
-        let (options, now) = (optional::<ModelOptions>(options)?, time(now)?);
-        let call = ModelCall {
+        let call = HostCall {
+            agent,
             model,
             instructions: &text(&instructions)?,
-            messages: messages.iter().map(message).collect::<Result<_>>()?,
-            tools: Vec::new(),
-            provider: options.provider.as_deref(),
-            purpose: options.purpose,
-            estimate: options.estimate,
-            agent: options.agent,
+            conversation: Conversation::read(&Object(messages))?,
+            tools: tools.into_iter().map(offered).collect::<Result<_>>()?,
         };
-        let bytes = (call.messages.iter()).map(|it| size(&it.content, &it.tool_calls));
-        let bytes = bytes.sum::<usize>() + call.instructions.len();
-        self.answer(instructions.py(), bytes, |run| run.before_model(call, now))
+        let bytes = call.instructions.len() + call.conversation.bytes();
+        self.answer(instructions.py(), bytes, |run| {
+            steps::before_model(run, call, more, time(now)?)
+        })
     }
 
     fn after_model<'py>(
         &self,
         ticket: u64,
-        content: Text<'py>,
-        calls: Vec<CallParts<'py>>,
-        options: &str,
+        reply: Bound<'py, PyAny>,
+        more: Option<&str>,
         now: f64,
     ) -> Answer<'py> {
-        let reply = Reply {
-            text: text(&content)?.into_owned(),
-            tool_calls: requested(&calls)?,
-            ..optional(options)?
-        };
-        let (bytes, now) = (size(&reply.text, &reply.tool_calls), time(now)?);
-        self.answer(content.py(), bytes, |run| {
-            run.after_model(ticket, reply, now)
+        let (py, reply) = (reply.py(), HostReply::read(&Object(reply), more)?);
+        self.answer(py, reply.bytes(), |run| {
+            steps::after_model(run, ticket, reply, time(now)?)
         })
     }
 
-    fn model_failed<'py>(&self, py: Python<'py>, ticket: u64, now: f64) -> Answer<'py> {
-        self.answer(py, 0, |run| run.model_failed(ticket, time(now)?))
-    }
-
+    #[expect(clippy::too_many_arguments, reason = "they are the step's own")]
     fn before_tool<'py>(
         &self,
-        py: Python<'py>,
+        agent: u32,
+        call_id: Text<'py>,
         toolkit: &str,
-        call: CallParts<'py>,
-        options: &str,
+        tool: Text<'py>,
+        arguments: &str,
+        more: Option<&str>,
         now: f64,
     ) -> Answer<'py> {
-        let options: ToolOptions = optional(options)?;
-        let [id, name, arguments] = &call;
-        let call = ToolCall {
-            id: &text(id)?,
-            tool: ToolRef {
-                toolkit,
-                toolkit_name: options.toolkit_name.as_deref(),
-                name: &text(name)?,
-                pinned: options.pinned,
-            },
-            arguments: arguments.to_str()?,
-            kind: options.kind,
-            host_requires_approval: options.host_requires_approval,
-            awaits_credential: options.awaits_credential,
-            estimate: options.estimate,
-            pipeline_step: options.pipeline_step,
-            agent: options.agent,
-        };
-        self.answer(py, call.arguments.len(), |run| {
-            run.before_tool(&call, time(now)?)
+        let call = [&*text(&call_id)?, toolkit, &*text(&tool)?, arguments];
+        self.answer(tool.py(), arguments.len(), |run| {
+            steps::before_tool(run, agent, call, more, time(now)?)
         })
     }
 
@@ -172,189 +117,54 @@ impl Run {
         &self,
         ticket: u64,
         content: Text<'py>,
-        options: &str,
+        more: Option<&str>,
         now: f64,
     ) -> Answer<'py> {
-        let ResultOptions {
-            failed,
-            records,
-            cost,
-        } = optional(options)?;
-        let result = ToolResult {
-            content: &text(&content)?,
-            failed,
-            records,
-            cost,
-        };
-        let settle = |run: &mut run::Run| run.after_tool(ticket, &result, time(now)?);
-        self.answer(content.py(), result.content.len(), settle)
-    }
-
-    /// Unless `claimed`, a decision that would use an approval up changes nothing and answers
-    /// `{"claim": ...}`. The host then claims it, with no lock held, and calls again.
-    fn resume<'py>(
-        &self,
-        py: Python<'py>,
-        pause_id: &str,
-        resolution: &str,
-        arguments: &str,
-        claimed: bool,
-        now: f64,
-    ) -> Answer<'py> {
-        let (resolution, now) = (read::<Resolution>(resolution)?, time(now)?);
-        self.answer(py, arguments.len(), |run| {
-            let mut wanted = None;
-            let step = run.resume_claiming(pause_id, &resolution, arguments, now, |claim| {
-                if claimed {
-                    return Ok(());
-                }
-                wanted = Some(claim.clone());
-                Err(invalid_argument("the approval has not been claimed"))
-            });
-            wanted.map_or_else(|| Ok(json!(step?)), |claim| Ok(json!({ "claim": claim })))
+        let (py, content) = (content.py(), text(&content)?);
+        self.answer(py, content.len(), |run| {
+            steps::after_tool(run, ticket, &content, more, time(now)?)
         })
     }
 
-    fn wait<'py>(
-        &self,
-        py: Python<'py>,
-        agent: &str,
-        id: &str,
-        wait: &str,
-        now: f64,
-    ) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            run.wait(read(agent)?, id, named(wait)?, time(now)?)
+    fn call<'py>(&self, operation: &str, request: Text<'py>, now: f64) -> Answer<'py> {
+        let (py, request) = (request.py(), text(&request)?);
+        self.answer(py, request.len(), |run| {
+            ffi::call_run(run, operation, &request, time(now)?)
         })
     }
 
-    fn finish<'py>(&self, agent: &str, answer: Text<'py>, now: f64) -> Answer<'py> {
-        let (py, answer) = (answer.py(), text(&answer)?);
-        self.answer(py, answer.len(), |run| {
-            run.finish_agent(read(agent)?, &answer, time(now)?)
-        })
-    }
-
-    fn delegate<'py>(&self, py: Python<'py>, caller: &str, options: &str) -> Answer<'py> {
-        self.answer(py, 0, |run| run.delegate(read(caller)?, read(options)?))
-    }
-
-    fn offers<'py>(
-        &self,
-        py: Python<'py>,
-        toolkit: &str,
-        toolkit_name: Option<&str>,
-        name: &str,
-    ) -> Answer<'py> {
-        let tool = ToolRef {
-            toolkit_name,
-            ..ToolRef::new(toolkit, name)
-        };
-        self.answer(py, 0, |run| Ok(run.offers(tool)))
-    }
-
-    fn guardrail(
-        &self,
-        py: Python<'_>,
-        stage: &str,
-        model: &str,
-        provider: Option<&str>,
-    ) -> Result<Guardrail> {
-        let select = |run: &mut run::Run| Ok(run.guardrail(named(stage)?, model, provider));
+    fn guardrail(&self, py: Python<'_>, request: &str) -> Result<Guardrail> {
         Ok(Guardrail {
-            detectors: gil::locked(py, &self.0, 0, select)?,
+            detectors: gil::locked(py, &self.0, 0, |run| ffi::run_guardrail(run, request))?,
             recipe: None,
         })
     }
+}
 
-    fn stop<'py>(&self, py: Python<'py>, reason: &str, now: f64) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            run.stop(read(reason)?, time(now)?);
-            Ok(())
-        })
-    }
-
-    fn expire<'py>(&self, py: Python<'py>, now: f64) -> Answer<'py> {
-        self.answer(py, 0, |run| time(now).map(|now| run.expire(now)))
-    }
-
-    fn observe_spend<'py>(&self, py: Python<'py>, total: &str) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            read(total).map(|total| run.observe_spend(total))
-        })
-    }
-
-    fn set_suspended_toolkit_types<'py>(&self, py: Python<'py>, types: Vec<String>) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            run.set_suspended_toolkit_types(types);
-            Ok(())
-        })
-    }
-
-    fn records<'py>(&self, py: Python<'py>, take: bool) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            Ok(if take {
-                run.take_records()
-            } else {
-                run.records().to_vec()
-            })
-        })
-    }
-
-    fn status<'py>(&self, py: Python<'py>) -> Answer<'py> {
-        self.answer(py, 0, |run| {
-            Ok(json!({
-                "id": run.id(),
-                "tier": run.tier(),
-                "caps": run.caps(),
-                "used": run.used(),
-                "stopped": run.stopped(),
-                "pending": run.pending().collect::<Vec<_>>(),
-                "chain_head": run.chain_head(),
-                "failure_streak": run.failure_streak(),
-            }))
-        })
-    }
-
-    fn to_json<'py>(&self, py: Python<'py>) -> Answer<'py> {
-        self.answer(py, 0, |run| Ok(run.to_json()))
-    }
+/// The edits that a guardrail makes to messages, outside any run.
+#[pyfunction]
+pub(crate) fn screen<'py>(guardrail: &Guardrail, messages: Bound<'py, PyAny>) -> Answer<'py> {
+    let (py, conversation) = (messages.py(), Conversation::read(&Object(messages))?);
+    let (bytes, detectors) = (conversation.bytes(), &guardrail.detectors);
+    let edits = gil::sized(py, bytes, || conversation.screen(detectors))?;
+    Ok(plain(py, &edits)?)
 }
 
 /// A float holds the time of day to the microsecond, and no finer.
 fn time(seconds: f64) -> std::result::Result<Timestamp, PolicyError> {
     let micros = seconds.is_finite().then(|| (seconds * 1e6).round() as i64);
     let time = micros.and_then(|micros| Timestamp::from_microsecond(micros).ok());
-    time.ok_or_else(|| invalid_argument("the clock must return seconds since 1970"))
+    time.ok_or_else(|| ffi::invalid_argument("the clock must return seconds since 1970"))
 }
 
-fn optional<T: Default + DeserializeOwned>(options: &str) -> Result<T> {
-    if options.is_empty() {
-        return Ok(T::default());
-    }
-    Ok(read(options)?)
-}
-
-fn message((role, content, calls, call_id): &MessageParts<'_>) -> Result<Message> {
-    Ok(Message {
-        role: named(role.to_str()?)?,
-        content: text(content)?.into_owned(),
-        tool_calls: requested(calls)?,
-        tool_call_id: call_id.clone(),
-    })
-}
-
-fn requested(calls: &[CallParts<'_>]) -> Result<Vec<RequestedCall>> {
-    let call = |[id, name, arguments]: &CallParts<'_>| {
-        Ok(RequestedCall {
-            id: text(id)?.into_owned(),
-            name: text(name)?.into_owned(),
-            arguments: text(arguments)?.into_owned(),
-        })
+fn offered(tool: Bound<'_, PyAny>) -> Result<OfferedTool> {
+    let tool = Object(tool);
+    let name = |key| -> Result<Option<String>> {
+        Ok(tool.member(key)?.and_then(|name| name.0.extract().ok()))
     };
-    calls.iter().map(call).collect()
-}
-
-fn size(content: &str, calls: &[RequestedCall]) -> usize {
-    content.len() + calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+    Ok(OfferedTool {
+        toolkit: name("toolkit")?.unwrap_or_default(),
+        toolkit_name: name("toolkit_name")?,
+        name: name("name")?.unwrap_or_default(),
+    })
 }

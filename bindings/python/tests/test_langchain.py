@@ -91,9 +91,11 @@ def test_a_provider_tool_must_need_no_approval():
 
 
 def test_a_mistake_in_the_options_shows_at_once():
-    for options in ({"categories": {"look_up": "raed"}}, {"tier": "hgih"}, {"run_cap": {}}):
+    for options in ({"categories": {"look_up": "raed"}}, {"run_cap": {}}):
         with refused("INPUT_INVALID"):
             Desk([], **options)
+    with refused("TIER_INVALID"):
+        Desk([], tier="hgih")
 
 
 def test_parallel_calls_stay_under_the_cap():

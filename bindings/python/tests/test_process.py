@@ -3,6 +3,8 @@
 import copy
 import os
 import pickle
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +43,18 @@ def test_a_copied_run_is_exact_and_separate(copied):
     assert other.to_json() == run.to_json()
     assert other.resume(copied(pause).pause_id, "approve", {"message": "Hi"}).kind == "proceed"
     assert len(run.pending) == 1
+
+
+def test_a_program_imports_only_what_it_uses():
+    code = """
+import sys, elitea_policy
+assert "typing" not in sys.modules
+elitea_policy.Policy().decide("slack", "send_message", tier="high")
+assert "dataclasses" not in sys.modules
+from elitea_policy import *
+"""
+    search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-S", "-c", code], check=True, env=search_path)
 
 
 def test_a_child_works_even_if_a_thread_was_inside_the_engine():

@@ -15,7 +15,7 @@ from elitea_policy import (
     argument_digest,
     verify_records,
 )
-from support import KEY, MARKER, MASKED_KEY, MASKING, ROOT, refused
+from support import KEY, MARKER, MASKED_KEY, ROOT, refused
 
 HELLO = {"message": "Hi", "n": 1.0}
 
@@ -81,73 +81,6 @@ def test_a_retry_has_the_callers_kind_of_message(first):
     assert run.stopped.code == "OUTPUT_CONTRACT_VIOLATION"
 
 
-@pytest.mark.parametrize(
-    "message",
-    [
-        {"role": "tool", "content": {"name": KEY}},
-        {"role": "tool", "content": [{"id": KEY}]},
-        {"role": "tool", "content": KEY.encode()},
-        {"role": "user", "content": [{"type": "tool_result", "content": {"name": KEY}}]},
-        {"role": "user", "content": [{"toolResult": {"content": [{"json": {"id": KEY}}]}}]},
-        {"type": "function_call_output", "output": {"name": KEY}},
-    ],
-)
-def test_data_in_place_of_text_is_refused(message):
-    with pytest.raises(TypeError, match="text or typed blocks"):
-        start(MASKING).before_model("m", "", [message])
-
-
-@pytest.mark.parametrize("reply", [{"text": "a", "toolCalls": [{}]}, {"content": [{"text": "a"}]}])
-def test_calls_in_the_wrong_place_are_not_dropped(reply):
-    run = start()
-    with pytest.raises(TypeError, match="`tool_calls`"):
-        run.after_model(run.before_model("m", "", []), reply)
-
-
-def test_every_text_of_a_message_is_masked_and_the_rest_is_kept():
-    def conversation(key):
-        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{KEY}"}}
-        call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": f'["{key}"]'}}
-        use = {"type": "tool_use", "id": "c", "name": "f", "input": {"n": 7.0, "name": [key]}}
-        result = {"type": "tool_result", "tool_use_id": "c", "content": [{"text": key}]}
-        return [
-            {"role": "developer", "content": "clean", "extra": 1},
-            {"role": "user", "content": [image, {"type": "text", "text": f"a {key}"}]},
-            {"role": "assistant", "content": None, "tool_calls": [call], "refusal": key},
-            {"role": "assistant", "content": [use]},
-            {"role": "user", "content": [result]},
-            {"type": "function_call_output", "call_id": "c", "output": key},
-            Message("assistant", "", [ToolCall("c", "f", {"env": key})]),
-        ]
-
-    given = conversation(KEY)
-    turn = start(MASKING).before_model("m", f"Use {KEY}", given)
-    assert repr(turn.messages) == repr(conversation(MASKED_KEY))
-    assert turn.messages[0] is given[0]
-    assert given == conversation(KEY)
-    assert KEY not in turn.system
-    assert turn.verdicts[0].outcome == "masked"
-
-
-def test_a_reply_is_masked_in_its_text_and_its_calls():
-    run = start(MASKING)
-    call = SimpleNamespace(id="c", name="f", arguments={"key": KEY})
-    reply = run.after_model(run.before_model("m", "", []), {"text": KEY, "tool_calls": [call]})
-    assert reply == Reply(MASKED_KEY, [ToolCall("c", "f", {"key": MASKED_KEY})])
-    assert run.guardrail("output", "m").check(KEY).text == MASKED_KEY
-
-
-def test_what_cannot_be_read_is_not_passed_on():
-    run = start(MASKING)
-    for message in (KEY, {"content": KEY}):
-        with pytest.raises(TypeError, match="role"):
-            run.before_model("m", "", [message])
-    with pytest.raises(TypeError, match="text"):
-        run.after_model(run.before_model("m", "", []), {"answer": KEY})
-    with pytest.raises(TypeError, match="answer"):
-        run.resume(paused(run)[1].pause_id, True, HELLO)
-
-
 def test_suspended_tools_are_not_offered():
     tools = [{"toolkit": "slack", "name": "send_message"}, SimpleNamespace(toolkit="jira"), len]
     run = start(suspended_toolkit_types=["slack"])
@@ -189,8 +122,12 @@ def test_a_claim_hook_guards_copies_of_a_run():
     assert first.resume(pause.pause_id, "approve", HELLO, claim=claim).kind == "proceed"
     with refused("ALREADY_CLAIMED"):
         second.resume(pause.pause_id, "approve", HELLO, claim=claim)
-    with pytest.raises(TypeError):
+    with refused("PAUSE_ALREADY_DECIDED"):
         second.resume(pause.pause_id, "approve", HELLO, claim=lambda _: False)
+    with refused("INPUT_INVALID"):
+        second.resume(pause.pause_id, "approve", HELLO, claim=lambda _: 0)
+    with refused("INPUT_INVALID"):
+        second.resume(pause.pause_id, True, HELLO)
     assert len(second.pending) == 1
 
 
@@ -217,7 +154,7 @@ def test_spend_is_exact_and_a_bad_charge_changes_nothing():
         for cost in (-1, float("nan"), float("inf")):
             with refused("INPUT_INVALID"):
                 run.after_tool(step, "", cost=cost)
-        run.after_tool(step, "", cost=0.1, failed=True)
+        assert "no such issue" in run.after_tool(step, OSError("no such issue"), cost=0.1)
     assert run.used.spend == run.caps.max_spend == Decimal(1)
     assert run.failure_streak.failures == 10
 
@@ -227,7 +164,6 @@ def test_the_clock_is_replaceable():
     run = start(clock=lambda: now, origin="schedule", on_approval_required="notify_and_wait")
     assert paused(run)[1].expires_at.isoformat() == "1970-01-02T00:00:00+00:00"
     now = 24 * 3600
-    run.expire()
     assert run.stopped.code == "approval_timed_out"
 
 

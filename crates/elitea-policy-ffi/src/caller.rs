@@ -6,22 +6,17 @@ use serde::Deserialize;
 /// A [`Caller`] that owns its text, as the keywords of `policy.guardrail` and `throttle.admit`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CallerFields {
-    /// The project.
-    pub project_id: Option<u32>,
-    /// The agent's id in that project.
-    pub agent_id: Option<u32>,
-    /// The user.
-    pub user_id: Option<u32>,
-    /// The provider's name.
-    pub provider: Option<String>,
-    /// The model's name.
-    pub model: Option<String>,
+pub(crate) struct CallerFields {
+    project_id: Option<u32>,
+    agent_id: Option<u32>,
+    user_id: Option<u32>,
+    provider: Option<String>,
+    model: Option<String>,
 }
 
 impl CallerFields {
     /// The caller, for matching scopes.
-    pub fn caller(&self) -> Caller<'_> {
+    pub(crate) fn caller(&self) -> Caller<'_> {
         let agent = match (self.project_id, self.agent_id) {
             (_, None) => CallingAgent::None,
             (None, Some(_)) => CallingAgent::Unresolved,

@@ -1,11 +1,43 @@
-//! A guardrail check whose classifiers the host calls.
+//! Choosing a guardrail, and a check whose classifiers the host calls.
 
 use std::time::Duration;
 
-use elitea_policy::PolicyError;
-use elitea_policy::guardrail::{Answer, Guardrail, Piece, PieceKind, Report};
+use elitea_policy::guardrail::{Answer, Guardrail, Piece, PieceKind, Report, Stage};
+use elitea_policy::run::Run;
+use elitea_policy::{Policy, PolicyError};
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::caller::CallerFields;
+use crate::read;
+use crate::wire::typed;
+
+/// The entries of a stage, or those for `embeddings`, that select a caller given in JSON.
+pub fn policy_guardrail(
+    policy: &Policy,
+    stage: &str,
+    caller: &str,
+) -> Result<Guardrail, PolicyError> {
+    let caller: CallerFields = read(caller)?;
+    Ok(match stage {
+        "embeddings" => policy.embeddings_guardrail(&caller.caller()),
+        stage => policy.guardrail(typed(&stage.into())?, &caller.caller()),
+    })
+}
+
+/// The guardrail of a run's calls. `request` has `stage`, `model` and maybe `provider`.
+pub fn run_guardrail(run: &Run, request: &str) -> Result<Guardrail, PolicyError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Request {
+        stage: Stage,
+        model: String,
+        provider: Option<String>,
+    }
+
+    let request: Request = read(request)?;
+    Ok(run.guardrail(request.stage, &request.model, request.provider.as_deref()))
+}
 
 /// What a classifier said to each call of one batch.
 #[derive(Debug, Deserialize)]

@@ -20,7 +20,7 @@ pub fn load_policy(path: &Path) -> Result<Policy, PolicyError> {
 }
 
 /// The time on the system's clock.
-pub fn now() -> Timestamp {
+pub(crate) fn now() -> Timestamp {
     // A clock beyond the year 9999 makes every deadline pass, which refuses.
     Timestamp::try_from(SystemTime::now()).unwrap_or(Timestamp::MAX)
 }

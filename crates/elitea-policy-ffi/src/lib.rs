@@ -1,7 +1,8 @@
 //! What the Python and Node packages share.
 //!
-//! A binding types its hot calls natively. Every other call goes through [`call`]: an operation's
-//! name and a JSON object in, JSON or a [`PolicyError`] out. Keys have their names on the wire.
+//! A binding types its hot calls natively, as it does a run's [`steps`]. Every other call goes
+//! through [`call`] or [`call_run`]: an operation's name and a JSON object in, JSON or a
+//! [`PolicyError`] out. Keys have their names on the wire.
 //!
 //! ```
 //! use elitea_policy::Policy;
@@ -15,18 +16,22 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+mod conversation;
+mod data;
 mod guardrail;
 mod host;
 mod operations;
-mod run;
+mod reply;
+pub mod steps;
 mod throttle;
 mod wire;
 
-pub use caller::CallerFields;
+pub use conversation::Conversation;
+pub use data::{Data, Edits, Shape};
 pub use elitea_policy::PolicyError;
-pub use guardrail::{Answered, check_step, checked};
-pub use host::{load_policy, now, panicked};
-pub use operations::call;
-pub use run::SharedRun;
+pub use guardrail::{Answered, check_step, checked, policy_guardrail, run_guardrail};
+pub use host::{load_policy, panicked};
+pub use operations::{call, call_run, disclose};
+pub use reply::{CheckedCall, HostReply};
 pub use throttle::Throttle;
 pub use wire::{invalid_argument, read};

@@ -1,12 +1,15 @@
-//! Every operation that keeps no state. Each module is a table of names, requests and answers.
+//! The calls that go by name. Each module is a table of names, requests and answers.
 
 mod calls;
 mod control;
 mod files;
+mod run;
 mod text;
 
 use elitea_policy::{Policy, PolicyError};
 
+pub use self::calls::disclose;
+pub use self::run::call_run;
 use crate::wire::unknown_operation;
 
 /// Answers one operation. Those that depend on no policy ignore `policy`.

@@ -5,8 +5,10 @@ use std::sync::Mutex;
 use elitea_policy::throttle::{Admission, Counters, ceilings};
 use elitea_policy::{Policy, PolicyError, Timestamp};
 
+use crate::caller::CallerFields;
+use crate::host::now;
+use crate::panicked;
 use crate::wire::{operations, unknown_operation};
-use crate::{CallerFields, now, panicked};
 
 /// Counters behind a lock.
 #[derive(Debug)]

@@ -16,7 +16,16 @@ pub fn invalid_argument(message: impl Into<String>) -> PolicyError {
 pub fn read<T: DeserializeOwned>(request: &str) -> Result<T, PolicyError> {
     let value: Value = serde_json::from_str(request)
         .map_err(|error| invalid_argument(format!("the arguments cannot be read: {error}")))?;
-    document::from_json(&value).map_err(|error| invalid_argument(error.to_string()))
+    typed(&value)
+}
+
+pub(crate) fn typed<T: DeserializeOwned>(request: &Value) -> Answer<T> {
+    document::from_json(request).map_err(|error| invalid_argument(error.to_string()))
+}
+
+/// Most calls give no options, and then nothing is read.
+pub(crate) fn options<T: DeserializeOwned + Default>(given: Option<&str>) -> Answer<T> {
+    given.map_or_else(|| Ok(T::default()), read)
 }
 
 pub(crate) fn write(answer: impl Serialize) -> Answer {

@@ -68,8 +68,7 @@ const run = {
     world.turn = agentOf(world, agent).beforeModel(model, instructions, ...conversation, more);
     return snake({ ...world.turn, messages: world.turn.messages.map(snake) });
   },
-  after_model: (reply, world) =>
-    world.run.afterModel(world.turn, { ...reply, usage: reply.usage && camel(reply.usage) }),
+  after_model: (reply, world) => world.run.afterModel(world.turn, { text: "", ...reply }),
   before_tool: ({ id, toolkit, tool, arguments: args = {}, agent, ...options }, world) => {
     const callId = id ?? `call-${world.calls.size + 1}`;
     const step = agentOf(world, agent).beforeTool(callId, toolkit, tool, args, camel(options));

@@ -4,23 +4,10 @@
 'require_approval'
 """
 
+import importlib
 import os
 
 from . import _native
-from ._agent import Agent
-from ._classifier import ClassifierCall, ClassifierFinding
-from ._error import PolicyError
-from ._lint import (
-    Chart,
-    Finding,
-    Label,
-    LintRule,
-    PipelineFinding,
-    Report,
-    check_paths,
-    lint_rules,
-    policy_schema,
-)
 from ._native import (
     Checked,
     Decision,
@@ -28,73 +15,120 @@ from ._native import (
     OutputContract,
     Stream,
     argument_digest,
+    grounding,
     mask_secrets,
 )
-from ._policy import Policy
-from ._results import (
-    BuiltinTool,
-    Change,
-    Diff,
-    Explanation,
-    Ground,
-    Preamble,
-    RunCaps,
-    ToolFacts,
-    Usage,
-    Used,
-    Validation,
-    Verdict,
+
+# Importing `typing` for this one name would take longer than all the rest.
+TYPE_CHECKING = False
+#: Where the public names are, with the most used first. Each is imported when it is first needed.
+_MODULES = (
+    "_error",
+    "_text",
+    "_policy",
+    "_types",
+    "_results",
+    "_steps",
+    "_agent",
+    "_run",
+    "_classifier",
+    "_throttle",
+    "_lint",
+    "_scenarios",
+    "_safety",
 )
-from ._run import Run, RunOptions, verify_records
-from ._safety import (
-    AuditEntry,
-    AuditHead,
-    BreakerLimits,
-    Principal,
-    Streak,
-    Suspension,
-    Trip,
-    admit_work,
-    append_audit,
-    authorize_suspension,
-    handle_pause,
-    longest_streak,
-    may,
-    resume_step,
-    suspended_toolkit_types,
-    verify_audit,
-)
-from ._scenarios import CaseFailure, CaseReport, ScenarioReport
-from ._steps import (
-    Claim,
-    Continue,
-    Done,
-    End,
-    FailureStreak,
-    Message,
-    Pause,
-    Proceed,
-    Refuse,
-    Reply,
-    Resolution,
-    Retry,
-    Step,
-    StepRecord,
-    ToolCall,
-    Turn,
-)
-from ._text import (
-    builtin_tools,
-    canonical_arguments,
-    check_pattern,
-    classify_address,
-    envelope,
-    grounding,
-    revise_preamble,
-    verify_preamble,
-)
-from ._throttle import Admission, Caller, Ceiling, Ceilings, Throttle
-from ._types import Action, ApprovalRule, Category, Effect, Grounding, Observation, Tier
+
+if TYPE_CHECKING:
+    from ._agent import Agent
+    from ._classifier import ClassifierCall, ClassifierFinding
+    from ._error import PolicyError
+    from ._lint import (
+        Chart,
+        Finding,
+        Label,
+        LintRule,
+        PipelineFinding,
+        Report,
+        check_paths,
+        lint_rules,
+        policy_schema,
+    )
+    from ._policy import Policy
+    from ._results import (
+        BuiltinTool,
+        Change,
+        Diff,
+        Explanation,
+        Ground,
+        Preamble,
+        RunCaps,
+        ToolFacts,
+        Usage,
+        Used,
+        Validation,
+        Verdict,
+    )
+    from ._run import Run, RunOptions, verify_records
+    from ._safety import (
+        AuditEntry,
+        AuditHead,
+        BreakerLimits,
+        Principal,
+        Streak,
+        Suspension,
+        Trip,
+        admit_work,
+        append_audit,
+        authorize_suspension,
+        handle_pause,
+        longest_streak,
+        may,
+        resume_step,
+        suspended_toolkit_types,
+        verify_audit,
+    )
+    from ._scenarios import CaseFailure, CaseReport, ScenarioReport
+    from ._steps import (
+        Claim,
+        Continue,
+        Done,
+        End,
+        FailureStreak,
+        Message,
+        Pause,
+        Proceed,
+        Refuse,
+        Reply,
+        Resolution,
+        Retry,
+        Step,
+        StepRecord,
+        ToolCall,
+        Turn,
+    )
+    from ._text import (
+        builtin_tools,
+        canonical_arguments,
+        check_pattern,
+        classify_address,
+        envelope,
+        revise_preamble,
+        verify_preamble,
+    )
+    from ._throttle import Admission, Caller, Ceiling, Ceilings, Throttle
+    from ._types import Action, ApprovalRule, Category, Effect, Grounding, Observation, Tier
+else:
+
+    def __getattr__(name):
+        for module in _MODULES if name in __all__ else ():
+            names = vars(importlib.import_module(f".{module}", __name__))
+            if name in names:
+                return globals().setdefault(name, names[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return [*__all__, "__version__"]
+
 
 __version__ = _native.VERSION
 __all__ = [

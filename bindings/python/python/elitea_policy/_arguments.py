@@ -1,12 +1,14 @@
 """Tool arguments go to the engine as JSON text, and come back in the kind that the caller gave."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from decimal import Decimal
 from typing import Any
 
 from . import _native
 from ._error import PolicyError
+
+_exact = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal)
 
 
 def to_text(arguments: object) -> str:
@@ -24,15 +26,18 @@ def like(original: object, text: str) -> Any:
     """`text` in the kind of `original`. Values that it leaves equal stay the caller's own."""
     if isinstance(original, str):
         return text
-    return _carry_over(original, json.loads(text, parse_float=Decimal, parse_constant=Decimal))
+    return _carry_over(original, _exact.decode(text))
 
 
 def _carry_over(old: object, new: object) -> object:
     """JSON forgets key order, tuples, and the difference between `1`, `1.0` and `Decimal(1)`."""
+    if type(old) is type(new) and type(new) in (str, int):
+        return new
     if isinstance(new, dict):
-        before = old if isinstance(old, Mapping) else {}
-        keys = [key for key in {**before, **new} if key in new]
-        return {key: _carry_over(before.get(key), new[key]) for key in keys}
+        before = old if isinstance(old, (dict, Mapping)) else {}
+        return {
+            key: _carry_over(before.get(key), new[key]) for key in {**before, **new} if key in new
+        }
     if isinstance(new, list):
         aligned = old if isinstance(old, list | tuple) and len(old) == len(new) else None
         items = list(map(_carry_over, aligned or [None] * len(new), new))
@@ -45,11 +50,14 @@ def _carry_over(old: object, new: object) -> object:
 
 def result_text(content: object) -> str:
     """A tool's result: text as it is, anything else as compact JSON."""
-    if isinstance(content, str):
-        return content
-    return json.dumps(content, separators=(",", ":"), ensure_ascii=False, default=_readable)
+    return content if isinstance(content, str) else _compact.encode(content)
 
 
 def _readable(value: object) -> object:
     """The tool has run, so its result must reach the model even if it is not JSON."""
+    if isinstance(value, Set):
+        return list(value)
     return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+_compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=_readable)

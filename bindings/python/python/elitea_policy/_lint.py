@@ -1,14 +1,10 @@
 """Checks of agent, pipeline and policy files."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
-from ._types import Severity, Tier
+from ._types import Severity, StrPath, Tier
 from ._wire import Record, ask, call
-
-StrPath: TypeAlias = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +86,3 @@ def lint_rules() -> list[LintRule]:
 def policy_schema() -> dict[str, Any]:
     """The JSON Schema of a policy file."""
     return cast(dict[str, Any], call("policy_schema"))
-
-
-def sources(files: Mapping[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "text": text} for name, text in files.items()]

@@ -1,20 +1,18 @@
 """The policy file, and everything that starts from it."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Self, Unpack, cast, overload
+from typing import Any, Literal, Self, Unpack, cast, overload
+
+import elitea_policy as api
 
 from . import _arguments, _native
-from ._lint import Chart, PipelineFinding, Report, StrPath, sources
-from ._results import Diff, Explanation, RunCaps, ToolFacts, Usage
-from ._run import Run, RunOptions
-from ._safety import BreakerLimits, Suspension, Trip
-from ._scenarios import ScenarioReport
-from ._throttle import Caller, Ceilings, Throttle
-from ._types import Arguments, Category, Citations, Clock, Json, Stage, Tier
-from ._wire import ask, call, decode, encode, given
+from ._types import Arguments, Category, Citations, Clock, Json, Stage, StrPath, Tier
+from ._wire import ask, call, decode, encode, more
 
 
 class Policy(_native.Policy):
@@ -38,20 +36,27 @@ class Policy(_native.Policy):
         return cls(text)
 
     def start_run(
-        self, *, tier: Tier, run_id: str, clock: Clock = time.time, **options: Unpack[RunOptions]
-    ) -> Run:
+        self,
+        *,
+        tier: Tier,
+        run_id: str,
+        clock: Clock = time.time,
+        **options: Unpack[api.RunOptions],
+    ) -> api.Run:
         """Starts a run. `run_id` must be one that no other run has."""
-        request = encode(given({"tier": tier, "run_id": run_id, **options}))
-        return Run(self, _native.Run.start(self, request, clock()), clock)
+        state = _native.Run.start(self, tier, run_id, more(options), clock())
+        return api.Run(self, state, clock)
 
-    def restore_run(self, saved: str, *, clock: Clock = time.time) -> Run:
+    def restore_run(self, saved: str, *, clock: Clock = time.time) -> api.Run:
         """Continues a run from `Run.to_json` after a restart, under this policy.
 
         It counts as having read untrusted content, since a result may have come after the save.
         """
-        return Run(self, _native.Run.from_json(self, saved, restarted=True), clock)
+        return api.Run(self, _native.Run.from_json(self, saved, restarted=True), clock)
 
-    def guardrail(self, stage: Stage, **caller: Unpack[Caller]) -> _native.Guardrail:
+    def guardrail(
+        self, stage: Stage | Literal["embeddings"], **caller: Unpack[api.Caller]
+    ) -> _native.Guardrail:
         """The `guardrails` entries of one stage whose scope matches the caller."""
         return self._guardrail(stage, encode(caller))
 
@@ -67,10 +72,10 @@ class Policy(_native.Policy):
         pinned: Category | None = None,
         host_requires_approval: bool = False,
         direct: bool = False,
-    ) -> Explanation:
+    ) -> api.Explanation:
         """Decides as `decide` does, and lists every rule that bears on the call."""
         return ask(
-            Explanation,
+            api.Explanation,
             "explain",
             self,
             toolkit=toolkit,
@@ -91,10 +96,10 @@ class Policy(_native.Policy):
         *,
         toolkit_name: str | None = None,
         pinned: Category | None = None,
-    ) -> ToolFacts:
+    ) -> api.ToolFacts:
         """A tool's category, where that comes from, and its price."""
         names = {"toolkit": toolkit, "tool": tool, "toolkit_name": toolkit_name}
-        return ask(ToolFacts, "tool", self, pinned=pinned, **names)
+        return ask(api.ToolFacts, "tool", self, pinned=pinned, **names)
 
     @overload
     def disclose(
@@ -135,30 +140,31 @@ class Policy(_native.Policy):
         Call it after any approval. `project` is the project's own `disclosure` settings.
         """
         text = _native.arguments_text(arguments)
-        names = {"toolkit": toolkit, "tool": tool, "toolkit_name": toolkit_name}
-        marked = call("disclose", self, arguments=text, run_id=run_id, project=project, **names)
+        options = toolkit_name is not None or project is not None
+        request = encode({"toolkit_name": toolkit_name, "project": project}) if options else None
+        marked = self._disclose(toolkit, tool, text, run_id, request)
         return _arguments.like(arguments, marked)
 
     def system_prompt(self, instructions: str, *, citations: Citations = "off") -> str:
         """The author's instructions between the preambles and the citation rule."""
         return ask(str, "system_prompt", self, instructions=instructions, citations=citations)
 
-    def run_caps(self, tier: Tier, run_caps: Json | None = None) -> RunCaps:
+    def run_caps(self, tier: Tier, run_caps: Json | None = None) -> api.RunCaps:
         """The caps of a run at this tier, lowered by the author's `run_caps`."""
-        return ask(RunCaps, "run_caps", self, tier=tier, run_caps=run_caps)
+        return ask(api.RunCaps, "run_caps", self, tier=tier, run_caps=run_caps)
 
-    def model_cost(self, model: str, usage: Usage | Json) -> Decimal | None:
+    def model_cost(self, model: str, usage: api.Usage | Json) -> Decimal | None:
         """What a model call costs in dollars, or `None` if the model has no price."""
         cost = call("model_cost", self, model=model, usage=usage)
         return None if cost is None else decode(Decimal, cost)
 
-    def ceilings(self, **caller: Unpack[Caller]) -> Ceilings:
+    def ceilings(self, **caller: Unpack[api.Caller]) -> api.Ceilings:
         """The rate limits on a caller. A `Throttle` counts against them."""
-        return ask(Ceilings, "ceilings", self, caller=caller)
+        return ask(api.Ceilings, "ceilings", self, caller=caller)
 
-    def throttle(self, *, clock: Clock = time.time) -> Throttle:
+    def throttle(self, *, clock: Clock = time.time) -> api.Throttle:
         """New counters for `rate_limits`, at zero."""
-        return Throttle(self, clock=clock)
+        return api.Throttle(self, clock=clock)
 
     def admit_egress(
         self, host: str, *, port: int = 443, address: str | None = None, named: bool = False
@@ -180,10 +186,10 @@ class Policy(_native.Policy):
         tier: Tier,
         toolkits: Sequence[Json] = (),
         children: Sequence[Json] = (),
-    ) -> list[PipelineFinding]:
+    ) -> list[api.PipelineFinding]:
         """Follows every path of a pipeline and its children."""
         pipeline = {"yaml": yaml, "tier": tier, "toolkits": toolkits, "children": children}
-        return ask(list[PipelineFinding], "check_pipeline", self, pipeline=pipeline)
+        return ask(list[api.PipelineFinding], "check_pipeline", self, pipeline=pipeline)
 
     def admit_pipeline(
         self,
@@ -197,23 +203,23 @@ class Policy(_native.Policy):
         pipeline = {"yaml": yaml, "tier": tier, "toolkits": toolkits, "children": children}
         call("admit_pipeline", self, pipeline=pipeline)
 
-    def lint(self, files: Mapping[str, str], *, tier: Tier | None = None) -> Report:
+    def lint(self, files: Mapping[str, str], *, tier: Tier | None = None) -> api.Report:
         """Checks agent, pipeline and policy files, given as their texts by their names."""
-        return ask(Report, "lint", self, files=sources(files), tier=tier)
+        return ask(api.Report, "lint", self, files=_sources(files), tier=tier)
 
     def graph(
         self, files: Mapping[str, str], name: str, *, tier: Tier | None = None
-    ) -> list[Chart]:
+    ) -> list[api.Chart]:
         """Draws each pipeline in the file `name`. The other files supply its children."""
-        return ask(list[Chart], "graph", self, files=sources(files), name=name, tier=tier)
+        return ask(list[api.Chart], "graph", self, files=_sources(files), name=name, tier=tier)
 
     def tier_of_file(self, path: StrPath) -> Tier | None:
         """The tier that `agents` gives a path from the policy's folder."""
         return cast(Tier | None, call("tier_of_file", self, path=path))
 
-    def breaker_limits(self, tier: Tier, overrides: Json | None = None) -> BreakerLimits:
+    def breaker_limits(self, tier: Tier, overrides: Json | None = None) -> api.BreakerLimits:
         """The breaker's limits at a tier, tightened by an agent's own."""
-        return ask(BreakerLimits, "breaker_limits", self, tier=tier, overrides=overrides)
+        return ask(api.BreakerLimits, "breaker_limits", self, tier=tier, overrides=overrides)
 
     def check_breaker_override(self, tier: Tier, overrides: Json) -> None:
         """Raises if an agent's own limits are looser than its tier's."""
@@ -221,29 +227,31 @@ class Policy(_native.Policy):
 
     def judge_breaker(
         self, tier: Tier, activity: Json, overrides: Json | None = None
-    ) -> Trip | None:
+    ) -> api.Trip | None:
         """The first of the breaker's rules that an agent's recent activity breaks."""
         trip = call("judge_breaker", self, tier=tier, activity=activity, overrides=overrides)
-        return None if trip is None else decode(Trip, trip)
+        return None if trip is None else decode(api.Trip, trip)
 
     def trip_suspension(
-        self, trip: Trip, *, project_id: int, agent_id: int, at: datetime | None = None
-    ) -> Suspension:
+        self, trip: api.Trip, *, project_id: int, agent_id: int, at: datetime | None = None
+    ) -> api.Suspension:
         """The suspension to store for a trip."""
         agent = {"project_id": project_id, "agent_id": agent_id}
-        return ask(Suspension, "trip_suspension", self, trip=trip, at=at, **agent)
+        return ask(api.Suspension, "trip_suspension", self, trip=trip, at=at, **agent)
 
-    def is_storm(self, trips: Sequence[Trip]) -> bool:
+    def is_storm(self, trips: Sequence[api.Trip]) -> bool:
         """Whether so many agents fail at once that none should be stopped for failing."""
         return ask(bool, "is_storm", self, trips=trips)
 
-    def test(self, cases: str) -> ScenarioReport:
+    def test(self, cases: str) -> api.ScenarioReport:
         """Runs the text of a policy test file, as `elitea-policy test` does."""
-        return ask(ScenarioReport, "test", self, text=cases)
+        return ask(api.ScenarioReport, "test", self, text=cases)
 
-    def diff(self, new: "Policy") -> Diff:
+    def diff(self, new: Policy) -> api.Diff:
         """What `new` loosens and tightens."""
-        return ask(Diff, "diff", self, new=new.source)
+        if not isinstance(new, Policy):
+            raise TypeError("`diff` takes another `Policy`")
+        return ask(api.Diff, "diff", self, new=new.source)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -261,3 +269,9 @@ class Policy(_native.Policy):
 
     def __repr__(self) -> str:
         return f"<Policy {self.digest}>"
+
+
+def _sources(files: Mapping[str, str]) -> list[dict[str, str]]:
+    if not isinstance(files, Mapping):
+        raise TypeError("`files` must map each file's name to its text")
+    return [{"name": name, "text": text} for name, text in files.items()]

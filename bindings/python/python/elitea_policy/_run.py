@@ -10,7 +10,7 @@ from ._error import PolicyError
 from ._results import RunCaps, Used
 from ._steps import FailureStreak, Pause, StepRecord
 from ._types import AgentKind, Amount, Cap, Citations, Clock, Json, OnApprovalRequired, Origin, Tier
-from ._wire import call, decode, encode
+from ._wire import call, decode
 
 
 class RunOptions(TypedDict, total=False):
@@ -54,7 +54,7 @@ class Run(Agent):
 
         Whoever can change this text can change the run's tier and counters.
         """
-        return self._state.to_json()
+        return cast(str, self._call("to_json"))
 
     def agent(self, index: int) -> Agent:
         """The agent that `delegate` gave this `index`."""
@@ -63,79 +63,73 @@ class Run(Agent):
     @property
     def id(self) -> str:
         """The run's id."""
-        return cast(str, self._state.status()["id"])
+        return cast(str, self._call("status")["id"])
 
     @property
     def tier(self) -> Tier:
         """The root agent's tier, which holds for every agent that it calls."""
-        return cast(Tier, self._state.status()["tier"])
+        return cast(Tier, self._call("status")["tier"])
 
     @property
     def caps(self) -> RunCaps:
         """The caps that the run started with."""
-        return decode(RunCaps, self._state.status()["caps"])
+        return decode(RunCaps, self._call("status")["caps"])
 
     @property
     def used(self) -> Used:
         """What the run has used."""
-        return decode(Used, self._state.status()["used"])
+        return decode(Used, self._call("status")["used"])
 
     @property
     def stopped(self) -> PolicyError | None:
-        """The error that ended the run, if one has."""
-        error = self._state.status()["stopped"]
+        """The error that ended the run, if one has. The end of an unattended wait is one."""
+        error = self._call("status")["stopped"]
         return None if error is None else PolicyError.from_dict(error)
 
     @property
     def pending(self) -> list[Pause]:
         """The pauses that wait for a person, oldest first, without their arguments."""
-        return decode(list[Pause], self._state.status()["pending"])
+        return decode(list[Pause], self._call("pending"))
 
     @property
     def failure_streak(self) -> FailureStreak | None:
         """The longest run of failures that any one tool has had, for the circuit breaker."""
-        streak = self._state.status()["failure_streak"]
+        streak = self._call("status")["failure_streak"]
         return None if streak is None else decode(FailureStreak, streak)
 
     @property
     def chain_head(self) -> str:
         """The hash of the newest step record."""
-        return cast(str, self._state.status()["chain_head"])
+        return cast(str, self._call("status")["chain_head"])
 
     @property
     def records(self) -> list[StepRecord]:
         """The step records that have not been taken. They are saved with the run."""
-        return decode(list[StepRecord], self._state.records(take=False))
+        return decode(list[StepRecord], self._call("records"))
 
     def take_records(self) -> list[StepRecord]:
         """Hands over the step records written since the last call."""
-        return decode(list[StepRecord], self._state.records(take=True))
+        return decode(list[StepRecord], self._call("take_records"))
 
     def stop(self, reason: PolicyError) -> None:
         """Ends the run and cancels its pauses. Every later step raises the first reason."""
-        self._state.stop(encode(reason), self._clock())
-
-    def expire(self) -> None:
-        """Ends the run if an unattended wait is over. Every step checks this too."""
-        self._state.expire(self._clock())
+        self._call("stop", reason=reason)
 
     def observe_spend(self, total: Amount) -> None:
         """Takes a spend total that is kept elsewhere, such as a gateway's, if it is higher."""
-        self._state.observe_spend(encode(total))
+        self._call("observe_spend", total=total)
 
     def set_suspended_toolkit_types(self, toolkit_types: Sequence[str]) -> None:
         """Replaces the toolkit types whose tools are neither offered nor called."""
-        self._state.set_suspended_toolkit_types(toolkit_types)
+        self._call("set_suspended_toolkit_types", toolkit_types=toolkit_types)
 
     def __reduce__(self) -> tuple[Callable[..., "Run"], tuple[Any, ...]]:
         return self.from_json, (self._policy, self.to_json(), self._clock)
 
     def __repr__(self) -> str:
-        status = self._state.status()
+        status = self._call("status")
         state = status["stopped"]["code"] if status["stopped"] else "running"
-        return (
-            f"<Run {status['id']!r} at {status['tier']}: {state}, {len(status['pending'])} paused>"
-        )
+        return f"<Run {status['id']!r} at {status['tier']}: {state}, {len(self.pending)} paused>"
 
 
 def verify_records(run_id: str, records: Iterable[StepRecord | Json]) -> None:

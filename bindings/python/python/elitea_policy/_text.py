@@ -1,19 +1,14 @@
 """The controls that need no policy."""
 
+from __future__ import annotations
+
 from typing import Literal, cast
 
+import elitea_policy as api
+
 from . import _arguments, _native
-from ._results import BuiltinTool, Preamble
-from ._types import Arguments, Grounding
+from ._types import Arguments
 from ._wire import ask, call, decode
-
-
-def grounding(answer: str, sources: int) -> Grounding | None:
-    """Counts the citations in a Markdown answer, given the number of tool results of the turn.
-
-    Without sources there is no indicator.
-    """
-    return cast(Grounding | None, call("grounding", answer=answer, sources=sources))
 
 
 def envelope(source: str, content: object, *, number: int | None = None) -> str:
@@ -34,9 +29,9 @@ def check_pattern(pattern: str) -> int:
     return ask(int, "check_pattern", pattern=pattern)
 
 
-def builtin_tools() -> list[BuiltinTool]:
+def builtin_tools() -> list[api.BuiltinTool]:
     """Every tool whose category is built in."""
-    return ask(list[BuiltinTool], "builtin_tools")
+    return ask(list[api.BuiltinTool], "builtin_tools")
 
 
 def classify_address(address: str) -> Literal["public", "private", "forbidden"]:
@@ -46,12 +41,12 @@ def classify_address(address: str) -> Literal["public", "private", "forbidden"]:
     )
 
 
-def revise_preamble(current: Preamble | None, text: str) -> Preamble | None:
+def revise_preamble(current: api.Preamble | None, text: str) -> api.Preamble | None:
     """The revision that follows `current`, or `None` if the text is the same."""
     revised = call("revise_preamble", current=current, text=text)
-    return None if revised is None else decode(Preamble, revised)
+    return None if revised is None else decode(api.Preamble, revised)
 
 
-def verify_preamble(preamble: Preamble, *, revision: int, sha256: str) -> str:
+def verify_preamble(preamble: api.Preamble, *, revision: int, sha256: str) -> str:
     """Returns the text if this is the preamble that a run was admitted with, and raises if not."""
     return ask(str, "verify_preamble", preamble=preamble, revision=revision, sha256=sha256)

@@ -1,5 +1,6 @@
 """Names for the engine's words, and the results that are plain mappings."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
@@ -34,6 +35,7 @@ PauseKind: TypeAlias = Literal[
 Origin: TypeAlias = Literal["manual", "schedule", "webhook"]
 OnApprovalRequired: TypeAlias = Literal["fail", "skip", "notify_and_wait"]
 
+StrPath: TypeAlias = str | os.PathLike[str]
 Json: TypeAlias = Mapping[str, Any]
 #: Native values, or the model's JSON text.
 Arguments: TypeAlias = str | Json | Sequence[Any]

@@ -1,6 +1,5 @@
 """Typed values to and from the engine's JSON."""
 
-import dataclasses
 import functools
 import json
 import os
@@ -30,18 +29,27 @@ class Record:
 
     def keys(self) -> KeysView[str]:
         """The names of the fields, which lets `dict(record)` work."""
-        return _field_names(type(self)).keys()
+        return field_names(type(self)).keys()
 
     def __contains__(self, field: object) -> bool:
-        return field in _field_names(type(self))
+        return field in field_names(type(self))
 
     def __getitem__(self, field: str) -> Any:
-        return getattr(self, _field_names(type(self))[field])
+        return getattr(self, field_names(type(self))[field])
 
 
 def _field_names(record: Any) -> dict[str, str]:
     """The attribute for each JSON key. A key that is a Python keyword gets a trailing `_`."""
+    import dataclasses  # It is slow to import, and a program that only decides never needs it.
+
     return {field.name.removesuffix("_"): field.name for field in dataclasses.fields(record)}
+
+
+field_names: Callable[[type], dict[str, str]] = functools.cache(_field_names)
+
+
+def _is_dataclass(annotation: object) -> bool:
+    return hasattr(annotation, "__dataclass_fields__")
 
 
 def call(
@@ -75,7 +83,14 @@ def encode(value: object) -> str:
         raise PolicyError("INPUT_INVALID", f"an argument is not JSON: {error}") from None
 
 
+def more(options: Mapping[str, object]) -> str | None:
+    """The options of a frequent call, most of which have none."""
+    return encode(options) if options else None
+
+
 def _plain(value: object) -> object:
+    if _is_dataclass(type(value)):
+        return {key: getattr(value, name) for key, name in field_names(type(value)).items()}
     match value:
         case PolicyError() | _native.OutputContract() | _native.Decision():
             return value.to_dict()
@@ -90,8 +105,6 @@ def _plain(value: object) -> object:
             return dict(value)
         case Set():
             return sorted(value)
-        case _ if dataclasses.is_dataclass(value):
-            return {key: getattr(value, name) for key, name in _field_names(type(value)).items()}
     raise TypeError(f"a value of type `{type(value).__name__}` is not JSON")
 
 
@@ -124,9 +137,9 @@ def _decoder(annotation: Any) -> Callable[[Any], object]:
     if origin in (types.UnionType, typing.Union):
         present = _decoder(typing.get_args(annotation)[0])
         return lambda value: None if value is None else present(value)
-    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+    if _is_dataclass(annotation):
         hints = typing.get_type_hints(annotation)
-        fields = [(k, name, _decoder(hints[name])) for k, name in _field_names(annotation).items()]
+        fields = [(k, name, _decoder(hints[name])) for k, name in field_names(annotation).items()]
         return lambda values: annotation(
             **{name: read(values[key]) for key, name, read in fields if key in values}
         )

@@ -10,8 +10,9 @@ use elitea_policy::tools::{self, Category, ToolRef};
 use elitea_policy::{Policy, Tier, disclosure, throttle};
 use serde_json::{Value, json};
 
-use crate::wire::{Answer, operations};
-use crate::{CallerFields, invalid_argument};
+use crate::caller::CallerFields;
+use crate::invalid_argument;
+use crate::wire::{Answer, operations, options};
 
 const HTTPS_PORT: u16 = 443;
 
@@ -64,17 +65,6 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
                 "raw_request": tool.raw_request,
             }))
             .collect::<Vec<_>>(),
-        "disclose" {
-            toolkit: String,
-            tool: String,
-            arguments: String,
-            run_id: String,
-            toolkit_name: Option<String>,
-            project: Option<disclosure::Settings>,
-        } => {
-            let tool = tool_ref(&toolkit, toolkit_name.as_deref(), &tool, None);
-            policy.disclose(tool, &arguments, &run_id, project.as_ref())?
-        },
         "requires_hitl" { tier: Tier } => policy.requires_hitl(tier),
         "run_caps" { tier: Tier, run_caps: Option<Value> } => {
             let author = run_caps.as_ref().map(AuthorCaps::from_json).transpose()?;
@@ -103,6 +93,26 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
         },
         "classify_address" { address: String } => egress::classify(ip_address(&address)?),
     }
+}
+
+/// The arguments with their disclosure marker. `more` may hold `toolkit_name` and `project`.
+pub fn disclose(
+    policy: &Policy,
+    [toolkit, tool, arguments, run_id]: [&str; 4],
+    more: Option<&str>,
+) -> Answer {
+    #[derive(Default, serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct More {
+        toolkit_name: Option<String>,
+        project: Option<disclosure::Settings>,
+    }
+
+    let more: More = options(more)?;
+    let tool = tool_ref(toolkit, more.toolkit_name.as_deref(), tool, None);
+    Ok(policy
+        .disclose(tool, arguments, run_id, more.project.as_ref())?
+        .into())
 }
 
 fn tool_ref<'a>(

@@ -9,7 +9,7 @@ use elitea_policy::suspension::{self, Suspension, Target, Work};
 use elitea_policy::{Policy, Tier, Timestamp};
 use serde_json::json;
 
-use crate::now;
+use crate::host::now;
 use crate::wire::{Answer, operations};
 
 pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<Option<String>> {

@@ -1,7 +1,7 @@
 //! Patterns, prompts and answers.
 
 use elitea_policy::arguments::Arguments;
-use elitea_policy::grounding::{Citations, grounding};
+use elitea_policy::grounding::Citations;
 use elitea_policy::preamble::{self, Preamble};
 use elitea_policy::{Policy, guardrail, re2};
 
@@ -10,7 +10,6 @@ use crate::wire::{Answer, operations};
 pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<Option<String>> {
     operations! { operation, request;
         "check_pattern" { pattern: String } => re2::check(&pattern)?,
-        "grounding" { answer: String, sources: u32 } => grounding(&answer, sources),
         "mask_secrets" { text: String } => guardrail::mask_secrets(&text),
         "canonical_arguments" { arguments: String } => Arguments::parse(&arguments)?.canonical(),
         "system_prompt" { instructions: String, citations: Option<Citations> } => {

@@ -19,10 +19,10 @@ fn an_unknown_operation_is_refused() {
 #[test]
 fn a_request_of_the_wrong_shape_is_not_quoted() {
     for request in [
-        r#"{"answer": "a", "sources": "private"}"#,
-        r#"{"answer": private}"#,
+        r#"{"host": "a", "port": "private"}"#,
+        r#"{"host": private}"#,
     ] {
-        let error = call(&Policy::default(), "grounding", request).unwrap_err();
+        let error = call(&Policy::default(), "admit_egress", request).unwrap_err();
         assert!(!error.message().contains("private"), "{error}");
     }
 }

@@ -13,8 +13,8 @@ from langchain_core.messages import (
 )
 from pydantic import TypeAdapter
 
-from .. import Guardrail, Reply, ToolCall, Usage, _arguments, envelope
-from .._conversation import Place, walk
+from .. import Guardrail, Reply, ToolCall, Usage, _arguments, _native, envelope
+from .._conversation import edited
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -109,34 +109,22 @@ def with_reply(message: AIMessage, reply: Reply) -> AIMessage:
     return with_text(message, reply.text).model_copy(update={"tool_calls": masked})
 
 
-def _checked(guardrail: Guardrail, text: str, is_json: bool) -> str:
-    checked = guardrail.check(text, kind="arguments" if is_json else "message")
-    if checked.error:
-        raise checked.error
-    return checked.text
-
-
 def screened(guardrail: Guardrail, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     """Applies a guardrail to what a `Reply` has no place for, such as reasoning and raw calls."""
-
-    def visit(value: Any, place: Place) -> Any:
-        text = _arguments.to_text(value) if place.is_arguments else value
-        masked = _checked(guardrail, text, place.is_arguments)
-        return value if masked == text else _arguments.like(value, masked)
-
-    def screen(message: BaseMessage) -> BaseMessage:
-        copy = updated(message, walk(to_dict(message), Place(""), visit))
+    fields = [to_dict(message) for message in messages]
+    copies = list(map(updated, messages, edited(fields, _native.screen(guardrail, fields))))
+    for copy in copies:
         copy.response_metadata = {
             k: v for k, v in copy.response_metadata.items() if k != "logprobs"
         }
-        return copy
-
-    return [screen(message) for message in messages]
+    return copies
 
 
 def screened_value(guardrail: Guardrail, value: Any) -> Any:
     """A structured response is parsed before the guardrail has seen the reply."""
     adapter: TypeAdapter[Any] = TypeAdapter(type(value))
     text = adapter.dump_json(value, by_alias=True).decode()
-    masked = _checked(guardrail, text, is_json=True)
-    return value if masked == text else adapter.validate_json(masked)
+    checked = guardrail.check(text, kind="arguments")
+    if checked.error:
+        raise checked.error
+    return value if checked.text == text else adapter.validate_json(checked.text)

@@ -1,0 +1,109 @@
+"""The messages and replies of testdata/conversations.yaml, and those that only Python has."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from elitea_policy import Message, Policy, Reply, ToolCall, Usage
+from pydantic import BaseModel
+from ruamel.yaml import YAML
+from support import KEY, MASKED_KEY, MASKING, ROOT, refused
+
+CASES = YAML(typ="safe", pure=True).load(ROOT / "testdata/conversations.yaml")
+
+
+def each(section):
+    return pytest.mark.parametrize("case", CASES[section].values(), ids=CASES[section])
+
+
+def filled(value, secret):
+    return json.loads(json.dumps(value).replace("SECRET", secret).replace("KEPT", KEY))
+
+
+def start():
+    return Policy.from_yaml(MASKING).start_run(tier="low", run_id="r1")
+
+
+def replied(reply):
+    run = start()
+    return run.after_model(run.before_model("m", "", []), reply)
+
+
+@each("messages")
+def test_every_text_is_masked_in_a_copy(case):
+    given = filled(case, KEY)
+    assert start().before_model("m", "", given).messages == filled(case, MASKED_KEY)
+    assert given == filled(case, KEY)
+
+
+@each("unreadable messages")
+def test_what_cannot_be_read_is_refused_and_not_quoted(case):
+    with refused("INPUT_INVALID") as caught:
+        start().before_model("m", "", [filled(case, KEY)])
+    assert caught.value.message.startswith("messages[0]: ")
+    assert KEY not in repr(caught.value)
+
+
+@each("replies")
+def test_a_reply_keeps_only_its_masked_text_and_calls(case):
+    reply = replied(filled(case[0], KEY))
+    arguments = [call.arguments for call in reply.tool_calls]
+    assert [reply.text, arguments] == filled(case[1:], MASKED_KEY)
+    assert KEY not in repr(reply)
+
+
+@each("unreadable replies")
+def test_a_reply_that_would_lose_something_is_refused(case):
+    with refused("INPUT_INVALID") as caught:
+        replied(filled(case, KEY))
+    assert KEY not in repr(caught.value)
+
+
+class Block(BaseModel):
+    type: str = "text"
+    text: str
+    tags: set[str] | None = None
+    data: bytes | None = None
+
+
+def test_classes_are_read_and_the_rest_is_the_callers_own():
+    def conversation(key, block):
+        return [
+            {"role": "user", "content": "half \ud83d", "sent": b"\x00"},
+            Message("assistant", "", [ToolCall("c", "f", {"n": 7.0, "env": (key,)})]),
+            {"role": "assistant", "content": [block]},
+        ]
+
+    given = conversation(KEY, Block(text=KEY))
+    turn = start().before_model("m", f"Use {KEY}", [*given, Reply(KEY)])
+    masked = conversation(MASKED_KEY, {"type": "text", "text": MASKED_KEY})
+    assert repr(turn.messages) == repr([*masked, Message("assistant", MASKED_KEY)])
+    assert turn.messages[0] is given[0]
+    assert (KEY not in turn.system, turn.verdicts[0].outcome) == (True, "masked")
+
+
+def test_a_pydantic_model_is_read_whatever_its_fields():
+    blocks = [Block(text="a", tags={KEY}), Block(text=KEY, data=b"\xff")]
+    turn = start().before_model("m", "", [{"role": "user", "content": blocks}])
+    assert repr(turn.messages).count(MASKED_KEY) == 2
+
+
+def test_an_object_that_could_hide_text_is_refused():
+    loop = {"role": "user"}
+    loop["again"] = loop
+    for message in (
+        {"role": "user", "content": [SimpleNamespace(type="text", text=KEY)]},
+        {"role": "user", "content": "a", "notes": {KEY}},
+        {"role": "tool", "content": KEY.encode()},
+        {"role": "user", 1: KEY},
+        loop,
+    ):
+        with refused("INPUT_INVALID"):
+            start().before_model("m", "", [message])
+
+
+def test_a_reply_can_be_any_object():
+    call = SimpleNamespace(id="c", name="f", arguments={"key": KEY})
+    reply = replied(SimpleNamespace(text=KEY, tool_calls=[call], usage={"input_tokens": 2}))
+    assert reply == Reply(MASKED_KEY, [ToolCall("c", "f", {"key": MASKED_KEY})], Usage(2))
+    assert start().guardrail("output", "m").check(KEY).text == MASKED_KEY
