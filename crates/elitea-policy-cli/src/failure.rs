@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use elitea_policy::Refusal;
+use elitea_policy::document::{DocumentError, Position};
 
 /// A command could not run, and exits with status 2.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -19,6 +20,12 @@ impl Failure {
             code,
             message: message.into(),
         }
+    }
+
+    /// A fault in the content of a file.
+    pub(crate) fn in_file(name: impl Display, error: &DocumentError) -> Self {
+        let (Position { line, column }, problem) = (error.position(), error.problem());
+        Self::new(error.code(), format!("{name}:{line}:{column}: {problem}"))
     }
 
     /// A file that cannot be read or written.

@@ -34,13 +34,15 @@ pub struct CheckOptions {
 /// `FILE_UNREADABLE` if a path or the policy cannot be read, and `NO_INPUTS` if there is nothing
 /// to check. A broken file, a policy included, is a finding.
 pub fn check_paths(paths: &[PathBuf], options: &CheckOptions) -> Result<Report, Failure> {
-    let mut report = Report::default();
-    for group in groups(paths, options)? {
-        report.merge(match group.linter(options.tier)? {
-            Ok(linter) => linter.report(group.read(&linter)),
-            Err(broken_policy) => broken_policy,
-        });
-    }
+    let check = |group: Group| {
+        let linter = group.linter(options.tier)?;
+        Ok(linter.map_or_else(
+            |broken_policy| broken_policy,
+            |it| it.report(group.read(&it)),
+        ))
+    };
+    let reports = groups(paths, options)?.into_iter().map(check);
+    let report = reports.collect::<Result<Report, Failure>>()?;
     if report.files + report.policies + report.count(elitea_policy_lint::Severity::Error) == 0 {
         let paths: Vec<_> = paths
             .iter()

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use elitea_policy::{Policy, Refusal, Tier, policy};
+use elitea_policy::{Policy, Tier, policy};
 use elitea_policy_lint::POLICY_FILE_NAMES;
 
 use crate::Failure;
@@ -42,17 +42,7 @@ pub(crate) fn tier_parser() -> impl clap::builder::TypedValueParser<Value = Tier
 
 /// Loads a policy file. A fault in it is a failure that names the line.
 pub(crate) fn load(file: &Path) -> Result<Policy, Failure> {
-    Policy::from_yaml(&read(file)?).map_err(|error| {
-        let at = error.position();
-        let message = format!(
-            "{}:{}:{}: {}",
-            file.display(),
-            at.line,
-            at.column,
-            error.problem()
-        );
-        Failure::new(error.code(), message)
-    })
+    Policy::from_yaml(&read(file)?).map_err(|error| Failure::in_file(file.display(), &error))
 }
 
 /// The text of a policy file.

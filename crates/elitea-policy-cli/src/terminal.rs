@@ -50,6 +50,14 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
     print_with(|out| out.write_all(text.as_bytes()))
 }
 
+/// Prints each line of `text`, escaped.
+pub(crate) fn print_lines(text: &str) -> Result<(), Failure> {
+    print_with(|out| {
+        text.lines()
+            .try_for_each(|line| writeln!(out, "{}", escape(line)))
+    })
+}
+
 /// Prints `value` as JSON and a line break.
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     print_with(|out| {

@@ -81,8 +81,8 @@ impl Control {
     /// This replica's metrics, in the OpenMetrics text format.
     pub fn metrics_text(&self) -> String {
         let active = self.replica.suspensions().unwrap_or_default();
-        for &scope in Scope::ALL {
-            for &source in Source::ALL {
+        for scope in Scope::ALL {
+            for source in Source::ALL {
                 let these = active
                     .iter()
                     .filter(|one| (one.target.scope, one.source) == (scope, source));

@@ -8,7 +8,7 @@ use crate::file::{Identity, Reference};
 
 /// Every agent of a check, by position.
 pub(crate) struct Directory<'a> {
-    /// Its identity, and the zip or file that holds it.
+    /// Its identity, and the zip or file that holds it. They are sorted by the latter.
     entries: Vec<(&'a Identity, &'a str)>,
     by_name: NameIndex,
     by_uuid: HashMap<&'a str, Vec<usize>>,
@@ -58,33 +58,33 @@ impl<'a> Directory<'a> {
             .uuid
             .as_deref()
             .and_then(|uuid| self.by_uuid.get(uuid));
-        let mut found = by_uuid
-            .map_or_else(|| self.by_name.find(&wanted.name), Vec::as_slice)
-            .to_vec();
+        let all = by_uuid.map_or_else(|| self.by_name.find(&wanted.name), Vec::as_slice);
         let identity = |position: usize| self.entries.get(position).map(|&(identity, _)| identity);
-        let container =
-            |position: usize| self.entries.get(position).map(|&(_, container)| container);
-        if let Some(version) = &wanted.version {
-            let version_of = |position| identity(position)?.version.as_deref();
-            found.retain(|&position| version_of(position).unwrap_or("base") == version);
-        }
-        if wanted.version_uuid.is_some() {
-            prefer(&mut found, |position| {
-                identity(position).is_some_and(|it| it.version_uuid == wanted.version_uuid)
-            });
-        }
-        // Sharing a name with the parent is likelier another version than a call to itself.
-        prefer(&mut found, |position| position != parent);
-        prefer(&mut found, |position| {
-            container(position) == container(parent)
-        });
-        found
-    }
-}
+        let container = |position: usize| self.entries.get(position).map(|&(_, name)| name);
+        let has_version = |&position: &usize| {
+            let version = identity(position).and_then(|it| it.version.as_deref());
+            let wanted = wanted.version.as_deref();
+            wanted.is_none_or(|wanted| wanted == version.unwrap_or("base"))
+        };
+        let has_uuid = |&position: &usize| {
+            identity(position).is_some_and(|it| it.version_uuid == wanted.version_uuid)
+        };
+        let needs_uuid =
+            wanted.version_uuid.is_some() && all.iter().any(|it| has_version(it) && has_uuid(it));
+        let fits = |position: &usize| has_version(position) && (!needs_uuid || has_uuid(position));
 
-/// Keeps those that pass `test`, if any does.
-fn prefer(found: &mut Vec<usize>, test: impl Fn(usize) -> bool) {
-    if found.iter().any(|&position| test(position)) {
-        found.retain(|&position| test(position));
+        let start = all.partition_point(|&position| container(position) < container(parent));
+        let end = all.partition_point(|&position| container(position) <= container(parent));
+        let beside = all.get(start..end).unwrap_or_default();
+        // Sharing a name with the parent is likelier another version than a call to itself.
+        let choices = [(beside, Some(parent)), (all, Some(parent)), (beside, None)];
+        let mut found = choices.into_iter().map(|(among, left_out)| {
+            let fitting = among
+                .iter()
+                .copied()
+                .filter(|it| Some(*it) != left_out && fits(it));
+            Vec::from_iter(fitting.take(Child::MOST_CANDIDATES + 1))
+        });
+        found.find(|found| !found.is_empty()).unwrap_or_default()
     }
 }

@@ -2,10 +2,10 @@
 
 use elitea_policy::Tier;
 use elitea_policy::document::Span;
-use elitea_policy::pipeline::Agent;
+use elitea_policy::pipeline::{Agent, Toolkit};
 
+use crate::Draft;
 use crate::Place;
-use crate::draft::Draft;
 use crate::secrets::mask_secrets;
 use crate::text::Text;
 
@@ -17,6 +17,8 @@ pub struct Reading(pub(crate) Vec<File>);
 pub(crate) enum FileKind {
     Agents,
     Policy,
+    /// It describes one toolkit, and is checked only if an agent names it.
+    Toolkit,
     /// A zip or a folder that has a finding of its own.
     Other,
 }
@@ -31,6 +33,27 @@ pub(crate) struct File {
     pub(crate) text: Text,
     pub(crate) drafts: Vec<Draft>,
     pub(crate) definitions: Vec<Definition>,
+    /// The other files in which its definitions keep toolkits.
+    pub(crate) toolkit_files: Vec<ToolkitFile>,
+    /// What a file of the kind `Toolkit` describes.
+    pub(crate) toolkit: Attachments,
+}
+
+/// A `{file: path}` under `toolkit_configs`.
+#[derive(Debug)]
+pub(crate) struct ToolkitFile {
+    /// The position of the agent among the file's definitions.
+    pub(crate) definition: usize,
+    pub(crate) path: String,
+    pub(crate) span: Span,
+}
+
+/// Toolkits, the tools that are selected from each, and children.
+#[derive(Debug, Default)]
+pub(crate) struct Attachments {
+    pub(crate) toolkits: Vec<Toolkit>,
+    pub(crate) selected: Vec<Vec<(String, Span)>>,
+    pub(crate) references: Vec<Reference>,
 }
 
 /// One version of an agent or pipeline.

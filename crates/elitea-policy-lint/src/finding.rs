@@ -32,15 +32,6 @@ impl Report {
             .count()
     }
 
-    /// Adds the report on other files.
-    pub fn merge(&mut self, other: Self) {
-        self.files += other.files;
-        self.policies += other.policies;
-        self.ignored += other.ignored;
-        self.findings.extend(other.findings);
-        self.sort();
-    }
-
     pub(crate) fn sort(&mut self) {
         fn key(finding: &Finding) -> impl Ord {
             let place = &finding.place;
@@ -53,6 +44,21 @@ impl Report {
             )
         }
         self.findings.sort_by(|a, b| key(a).cmp(&key(b)));
+    }
+}
+
+impl FromIterator<Self> for Report {
+    /// Joins the reports on different files.
+    fn from_iter<I: IntoIterator<Item = Self>>(reports: I) -> Self {
+        let mut all = Self::default();
+        for report in reports {
+            all.files += report.files;
+            all.policies += report.policies;
+            all.ignored += report.ignored;
+            all.findings.extend(report.findings);
+        }
+        all.sort();
+        all
     }
 }
 

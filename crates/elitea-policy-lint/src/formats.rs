@@ -12,8 +12,8 @@ use std::borrow::Cow;
 use elitea_policy::document::{self, DocumentError, Node, Span};
 
 use self::definition::{Context, Written};
-use crate::draft::Draft;
-use crate::file::{File, FileKind};
+use crate::Draft;
+use crate::file::{Attachments, File, FileKind};
 use crate::rules::{self, code};
 use crate::source::{Syntax, file_name};
 use crate::text::Text;
@@ -39,7 +39,7 @@ pub(crate) fn read(linter: &Linter, source: Source) -> Vec<File> {
     }
 }
 
-fn too_large(what: &str) -> Draft {
+pub(crate) fn too_large(what: &str) -> Draft {
     let message = format!("{what} larger than {} MiB", MAX_FILE_BYTES >> 20);
     Draft::error(code::FILE_TOO_LARGE, Span::default(), message)
 }
@@ -154,18 +154,23 @@ fn read_agents(
     for root in &documents {
         is_ours |= read_document(&mut context, root, body);
     }
-    if !is_ours && chosen && body.is_none() && documents.first().is_some_and(recognise::is_policy) {
-        file.kind = FileKind::Policy;
-        return Ok(true);
+    match documents.first().filter(|_| !is_ours && body.is_none()) {
+        Some(root) if chosen && recognise::is_policy(root) => file.kind = FileKind::Policy,
+        Some(root) if recognise::is_toolkit(root) => {
+            file.kind = FileKind::Toolkit;
+            file.toolkit = Attachments::of_toolkit(root, &mut file.drafts);
+            file.drafts.extend(rules::duplicate_key::check(root, text));
+        }
+        _ => return Ok(is_ours),
     }
-    Ok(is_ours)
+    Ok(true)
 }
 
 fn read_document(context: &mut Context<'_>, root: &Node<'_>, body: Option<Span>) -> bool {
     if recognise::is_export(root) {
         export::read(context, root);
     } else if recognise::has_versions(root) {
-        for version in items(root, "versions") {
+        for version in root.items_of("versions") {
             context.define(Written {
                 application: Some(root),
                 ..Written::new(version)
@@ -207,14 +212,4 @@ fn without_placeholder_braces(text: &str) -> Cow<'_, str> {
     } else {
         relaxed.into()
     }
-}
-
-/// The items of the list under `key`, if there is one.
-pub(crate) fn items<'n, 'a>(node: &'n Node<'a>, key: &str) -> &'n [Node<'a>] {
-    node.get(key).map_or(&[], Node::items)
-}
-
-/// The text under `key`, unless it is empty.
-pub(crate) fn text_of<'n>(node: &'n Node<'_>, key: &str) -> Option<&'n str> {
-    node.get(key)?.as_str().filter(|text| !text.is_empty())
 }

@@ -22,7 +22,6 @@
 #![forbid(unsafe_code)]
 
 mod children;
-mod draft;
 mod file;
 mod finding;
 mod formats;
@@ -31,12 +30,14 @@ mod rules;
 mod secrets;
 mod source;
 mod text;
+mod toolkit_files;
+
+/// A finding as a rule states it: in bytes of one file, before secrets are masked.
+type Draft = elitea_policy::pipeline::Finding;
 
 pub use elitea_policy::pipeline::Severity;
 pub use file::Reading;
 pub use finding::{Excerpt, Finding, Label, Place, Report};
 pub use linter::{Chart, Linter};
 pub use rules::{RULES, Rule};
-
-pub use secrets::mask_secrets;
 pub use source::{MAX_FILE_BYTES, POLICY_FILE_NAMES, Source};

@@ -5,13 +5,14 @@ use elitea_policy::pipeline::{Agent, Analysis, Visit};
 use elitea_policy::{Policy, Tier};
 use serde::Serialize;
 
+use crate::Draft;
 use crate::children::Directory;
-use crate::draft::Draft;
-use crate::file::{Definition, File, FileKind, Reading};
+use crate::file::{Attachments, Definition, File, FileKind, Reading};
 use crate::rules::policy_entries::{self, Usage};
+use crate::rules::unchecked_sender;
 use crate::secrets::mask_secrets;
 use crate::text::Text;
-use crate::{Finding, Label, Report, Source, formats};
+use crate::{Finding, Label, Report, Source, formats, toolkit_files};
 
 /// Checks files under one policy.
 #[derive(Debug, Clone)]
@@ -100,12 +101,17 @@ impl Linter {
     /// The second half of [`lint`](Self::lint).
     pub fn report(&self, readings: impl IntoIterator<Item = Reading>) -> Report {
         let mut usage = Usage::new(&self.policy, self.all_files);
-        let mut joined = Joined::new(readings, |file| usage.add(file));
+        let mut joined = Joined::new(&self.policy, readings, |file| {
+            usage.add(file);
+            for definition in &file.definitions {
+                file.drafts
+                    .extend(unchecked_sender::check(&self.policy, definition));
+            }
+        });
         let analysis = Analysis::new(&self.policy, &joined.agents);
         for (agent, &home) in joined.homes.iter().enumerate() {
             if let Some(file) = joined.files.get_mut(home) {
-                file.drafts
-                    .extend(analysis.findings(agent).into_iter().map(Draft::from));
+                file.drafts.extend(analysis.findings(agent));
             }
         }
         let count = |kind| joined.files.iter().filter(|file| file.kind == kind).count();
@@ -129,16 +135,16 @@ impl Linter {
 
     /// Draws each pipeline in the source named `name`. The other readings supply its children.
     pub fn charts(&self, readings: impl IntoIterator<Item = Reading>, name: &str) -> Vec<Chart> {
-        let joined = Joined::new(readings, |_| {});
+        let joined = Joined::new(&self.policy, readings, |_| {});
         let analysis = Analysis::new(&self.policy, &joined.agents);
         let chart = |(position, (agent, version)): (usize, (&Agent, &Option<String>))| {
-            joined
+            let file = joined
                 .home(position)
                 .filter(|file| file.container() == name)?;
             Some(Chart {
                 mermaid: analysis.mermaid(position, &mask_secrets)?,
                 name: mask_secrets(&agent.name),
-                may_have_children: agent.may_have_children(),
+                may_have_children: agent.may_have_children() || !file.toolkit_files.is_empty(),
                 version: mask_secrets(version.as_deref().unwrap_or("base")),
             })
         };
@@ -166,6 +172,8 @@ impl Linter {
             text: Text::default(),
             drafts: Vec::new(),
             definitions: Vec::new(),
+            toolkit_files: Vec::new(),
+            toolkit: Attachments::default(),
         }
     }
 
@@ -240,9 +248,14 @@ impl Linter {
 }
 
 impl Joined {
-    fn new(readings: impl IntoIterator<Item = Reading>, mut visit: impl FnMut(&File)) -> Self {
-        let mut files: Vec<File> = readings.into_iter().flat_map(|reading| reading.0).collect();
-        files.sort_by(|a, b| a.name.cmp(&b.name));
+    fn new(
+        policy: &Policy,
+        readings: impl IntoIterator<Item = Reading>,
+        mut visit: impl FnMut(&mut File),
+    ) -> Self {
+        let files = readings.into_iter().flat_map(|reading| reading.0);
+        let mut files = toolkit_files::attach(policy, files);
+        files.sort_by(|a, b| (a.container(), &a.name).cmp(&(b.container(), &b.name)));
         let (mut agents, mut homes, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for (home, file) in files.iter_mut().enumerate() {
             visit(file);

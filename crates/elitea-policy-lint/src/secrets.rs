@@ -29,6 +29,6 @@ pub(crate) fn find(text: &str) -> Vec<Secret> {
 }
 
 /// `text` with a marker in place of each secret.
-pub fn mask_secrets(text: &str) -> String {
+pub(crate) fn mask_secrets(text: &str) -> String {
     guardrail::mask_secrets(text).into_owned()
 }

@@ -3,13 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use elitea_policy::document::{Position, Span};
+use elitea_policy::document::{Lines, Position, Span};
 
 use crate::Excerpt;
 use crate::secrets::{self, Secret};
 
-/// Characters are counted ahead of time at each multiple of this many bytes.
-const BLOCK: usize = 1024;
 /// How many bytes of a long line an excerpt shows before and after its place.
 const BEFORE: usize = 40;
 const AFTER: usize = 100;
@@ -17,18 +15,8 @@ const AFTER: usize = 100;
 #[derive(Debug, Default)]
 pub(crate) struct Text {
     content: String,
-    index: OnceLock<Index>,
+    lines: OnceLock<Lines>,
     secrets: OnceLock<Vec<Secret>>,
-}
-
-#[derive(Debug)]
-struct Index {
-    line_starts: Vec<usize>,
-    chars_before_block: Vec<usize>,
-}
-
-fn count_chars(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
 }
 
 impl Text {
@@ -51,48 +39,19 @@ impl Text {
         self.secrets.get_or_init(|| secrets::find(&self.content))
     }
 
-    fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
-            let bytes = self.content.as_bytes();
-            let ends_line = |&at: &usize| bytes.get(at..at + 2) != Some(b"\r\n");
-            let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line);
-            let totals = bytes.chunks(BLOCK).scan(0, |total, block| {
-                *total += count_chars(block);
-                Some(*total)
-            });
-            Index {
-                line_starts: [0].into_iter().chain(breaks.map(|at| at + 1)).collect(),
-                chars_before_block: [0].into_iter().chain(totals).collect(),
-            }
-        })
-    }
-
-    fn chars_before(&self, offset: usize) -> usize {
-        let block = offset / BLOCK;
-        let rest = self.content.as_bytes().get(block * BLOCK..offset);
-        let before = self.index().chars_before_block.get(block);
-        before.copied().unwrap_or_default() + count_chars(rest.unwrap_or_default())
-    }
-
-    /// The number and the start of the line that holds `offset`.
-    fn line_of(&self, offset: usize) -> (usize, usize) {
-        let starts = &self.index().line_starts;
-        let line = starts.partition_point(|&start| start <= offset);
-        (line, starts.get(line - 1).copied().unwrap_or_default())
+    fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.content))
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {
-        let offset = self.content.floor_char_boundary(offset);
-        let (line, start) = self.line_of(offset);
-        let column = self.chars_before(offset) - self.chars_before(start) + 1;
-        Position { line, column }
+        self.lines().position(&self.content, offset)
     }
 
     pub(crate) fn excerpt(&self, span: Span) -> Excerpt {
         let boundary = |offset| self.content.floor_char_boundary(offset);
         let start = boundary(span.start);
-        let (_, line_start) = self.line_of(start);
-        let from = boundary(start.saturating_sub(BEFORE)).max(line_start);
+        let (_, line_start) = self.lines().line_of(start);
+        let from = boundary(start.saturating_sub(BEFORE)).max(line_start.min(start));
         let limit = boundary(start + AFTER);
         let line_break = self.slice(start..limit).find(['\n', '\r']);
         let to = line_break.map_or(limit, |length| start + length);

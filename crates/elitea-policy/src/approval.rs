@@ -20,7 +20,7 @@ pub(crate) use rules::Approvals;
 pub use rules::{Mode, RuleEffect, RuleMatch, RuleSpec};
 
 use self::rules::Bearing;
-use crate::tools::{Category, ToolRef};
+use crate::tools::{Category, Tool, ToolRef};
 use crate::{Policy, Tier};
 
 /// A tool call that is about to be made.
@@ -81,18 +81,29 @@ impl Policy {
     /// Decides a tool call, and lists every rule that bears on it.
     pub fn explain(&self, call: &Call<'_>) -> Explanation {
         let tool = self.tool(call.tool);
-        let mut explanation = Explanation {
-            decision: Decision::allow(tool.category()),
+        let mut grounds = Vec::new();
+        Explanation {
+            decision: self.decide_tool(&tool, call, |ground| grounds.push(ground.clone())),
             toolkit_type: tool.toolkit_type().map(str::to_owned),
             category_source: tool.category_source(),
             raw_request: tool.is_raw_request(),
-            grounds: Vec::new(),
-        };
-        self.each_ground(call, &self.approvals().bearing(&tool), |ground| {
-            explanation.grounds.push(ground.clone());
-            explanation.decision.weigh(ground);
+            grounds,
+        }
+    }
+
+    /// Decides a call of a tool that is looked up already, and shows `note` each rule that matches.
+    pub(crate) fn decide_tool(
+        &self,
+        tool: &Tool<'_>,
+        call: &Call<'_>,
+        mut note: impl FnMut(&Ground),
+    ) -> Decision {
+        let mut decision = Decision::allow(tool.category());
+        self.each_ground(call, &self.approvals().bearing(tool), |ground| {
+            note(&ground);
+            decision.weigh(ground);
         });
-        explanation
+        decision
     }
 
     #[inline]

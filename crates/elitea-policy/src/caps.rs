@@ -16,58 +16,38 @@
 mod author;
 mod meter;
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use author::{AuthorCaps, AuthorCapsError};
-pub use meter::{CapReached, Meter, Reservation, Used};
+pub use meter::{CapReached, Used};
+pub(crate) use meter::{Meter, Reservation};
 
+use crate::named::named_enum;
 use crate::{Money, SettingError};
 
 const DEFAULT_TOOL_CALLS: u64 = 200;
 /// Spend caps have four decimals.
 const SPEND_STEP_NANOS: u64 = 100_000;
 
-/// One of the five caps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Cap {
-    /// Seconds since the run first started.
-    MaxWallSeconds,
-    /// Calls of toolkit and MCP tools.
-    MaxToolCalls,
-    /// Model calls.
-    MaxModelTurns,
-    /// Dollars spent on models and metered tools.
-    MaxSpend,
-    /// Records that tools returned.
-    MaxRecordsRead,
+named_enum! {
+    /// One of the five caps.
+    pub enum Cap {
+        /// Seconds since the run first started.
+        MaxWallSeconds = "max_wall_seconds",
+        /// Calls of toolkit and MCP tools.
+        MaxToolCalls = "max_tool_calls",
+        /// Model calls.
+        MaxModelTurns = "max_model_turns",
+        /// Dollars spent on models and metered tools.
+        MaxSpend = "max_spend",
+        /// Records that tools returned.
+        MaxRecordsRead = "max_records_read",
+    }
 }
 
 impl Cap {
-    /// Every cap.
-    pub const ALL: [Self; 5] = [
-        Self::MaxWallSeconds,
-        Self::MaxToolCalls,
-        Self::MaxModelTurns,
-        Self::MaxSpend,
-        Self::MaxRecordsRead,
-    ];
-
-    /// The name that files and errors use.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::MaxWallSeconds => "max_wall_seconds",
-            Self::MaxToolCalls => "max_tool_calls",
-            Self::MaxModelTurns => "max_model_turns",
-            Self::MaxSpend => "max_spend",
-            Self::MaxRecordsRead => "max_records_read",
-        }
-    }
-
     /// The largest value that a file may give, in the units of [`RunCaps::limit`].
     fn largest(self) -> u64 {
         match self {
@@ -97,12 +77,6 @@ impl Cap {
             Self::MaxSpend => serde_json::json!(Money::from_nanos(units)),
             _ => units.into(),
         }
-    }
-}
-
-impl fmt::Display for Cap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }
 

@@ -15,6 +15,7 @@
 //! ```
 
 mod embedded;
+mod lines;
 mod node;
 mod parser;
 mod typed;
@@ -23,31 +24,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use embedded::Embedded;
+pub use lines::{Lines, Position};
 pub use node::{DuplicateKey, Entry, Extent, Node, Span};
-pub use parser::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, MAX_BYTES, MAX_DEPTH, MAX_NODES, parse};
+pub use parser::{MAX_BYTES, MAX_DEPTH, MAX_NODES, parse};
 
 use crate::{Refusal, SettingError};
-
-/// A line and a column, both from 1. Columns count characters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
-    /// The line.
-    pub line: usize,
-    /// The column.
-    pub column: usize,
-}
-
-impl Position {
-    /// Where the byte at `offset` of `text` stands. A byte-order mark takes no column.
-    pub fn of(text: &str, offset: usize) -> Self {
-        let (before, _) = text.split_at(text.floor_char_boundary(offset));
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        Self {
-            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
-            column: line.trim_start_matches('\u{feff}').chars().count() + 1,
-        }
-    }
-}
 
 /// A file that cannot be read, or a wrong value in it, with its place.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -84,12 +65,6 @@ impl DocumentError {
     pub fn position(&self) -> Position {
         self.position
     }
-
-    /// The same error under the code of the file's kind.
-    #[must_use]
-    pub fn with_code(self, code: &'static str) -> Self {
-        Self { code, ..self }
-    }
 }
 
 impl Refusal for DocumentError {
@@ -113,8 +88,8 @@ pub fn read_strict<T>(
     read: impl FnOnce(&Node<'_>) -> Result<T, SettingError>,
 ) -> Result<T, DocumentError> {
     let refuse = |problem: String, span| DocumentError::new(code, problem, text, span);
-    let documents =
-        parser::parse_with(text, parser::Tags::Refused).map_err(|error| error.with_code(code))?;
+    let documents = parser::parse_with(text, parser::Tags::Refused)
+        .map_err(|error| DocumentError { code, ..error })?;
     let mut documents = documents.iter().filter(|document| !document.is_null());
     let root = documents
         .next()

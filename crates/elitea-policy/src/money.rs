@@ -58,7 +58,7 @@ impl Money {
     }
 
     /// The nearest float, for display only.
-    pub fn to_f64(self) -> f64 {
+    pub(crate) fn to_f64(self) -> f64 {
         self.0 as f64 / NANOS_PER_DOLLAR as f64
     }
 

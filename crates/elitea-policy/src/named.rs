@@ -1,6 +1,6 @@
 //! Enums whose variants have one name in files, on the wire and in a database.
 
-/// Declares such an enum, with `ALL`, `as_str` and `Display`.
+/// Declares such an enum, with `ALL`, `as_str`, `from_name` and `Display`.
 macro_rules! named_enum {
     (
         $(#[$enum_attribute:meta])*
@@ -14,8 +14,13 @@ macro_rules! named_enum {
         }
 
         impl $name {
-            /// Every variant.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            /// Every variant, in order.
+            pub const ALL: [Self; [$($wire),+].len()] = [$(Self::$variant),+];
+
+            /// The variant with exactly this name.
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.into_iter().find(|known| known.as_str() == name)
+            }
 
             /// The name on the wire.
             pub const fn as_str(self) -> &'static str {

@@ -42,6 +42,7 @@ mod names;
 mod read;
 mod report;
 mod run_graph;
+mod shape;
 mod tools;
 
 pub use admission::{ChildSpec, PipelineSpec};

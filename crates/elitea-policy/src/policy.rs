@@ -2,6 +2,7 @@
 
 mod agents;
 mod file;
+pub(crate) mod folders;
 mod tiers;
 
 use std::fmt;

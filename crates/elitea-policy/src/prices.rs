@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::caps::RunCaps;
-use crate::tools::{MatchKey, Tool, check_key};
+use crate::tools::{MatchKey, Tool, ToolIndex, check_key};
 use crate::{Money, Policy, PolicyError, SettingError};
 
 /// The policy's price list, in US dollars.
@@ -75,8 +75,7 @@ impl ModelPrice {
 #[derive(Debug)]
 pub(crate) struct PriceList {
     models: HashMap<String, ModelPrice>,
-    /// From a tool to its price in each toolkit.
-    tools: HashMap<MatchKey, Vec<(MatchKey, Money)>>,
+    tools: ToolIndex<Money>,
 }
 
 impl PriceList {
@@ -88,13 +87,16 @@ impl PriceList {
                 return Err(SettingError::of_key(model, problem).under("models"));
             }
         }
-        let mut tools: HashMap<_, Vec<_>> = HashMap::default();
+        let mut tools = ToolIndex::default();
         for (toolkit, priced) in &prices.tools {
             check_key(toolkit).map_err(|error| error.under("tools"))?;
             for (tool, &price) in priced {
                 check_key(tool).map_err(|error| error.under(toolkit.as_str()).under("tools"))?;
-                let priced = (MatchKey::of_toolkit(toolkit), price);
-                tools.entry(MatchKey::new(tool)).or_default().push(priced);
+                let highest = tools.slot(
+                    Some(MatchKey::of_toolkit(toolkit)),
+                    Some(MatchKey::new(tool)),
+                );
+                *highest = price.max(*highest);
             }
         }
         Ok(Self { models, tools })
@@ -115,7 +117,11 @@ impl Policy {
     ///
     /// # Errors
     /// `MODEL_NOT_PRICED` under a spend cap, which could not count the call.
-    pub fn least_model_cost(&self, caps: &RunCaps, model: &str) -> Result<Money, PolicyError> {
+    pub(crate) fn least_model_cost(
+        &self,
+        caps: &RunCaps,
+        model: &str,
+    ) -> Result<Money, PolicyError> {
         if caps.max_spend == Money::ZERO {
             return Ok(Money::ZERO);
         }
@@ -133,9 +139,7 @@ impl Policy {
 
     /// The price of one call of a tool: the highest that matches, else nothing.
     pub fn tool_price(&self, tool: &Tool<'_>) -> Money {
-        let tools = &self.price_list().tools;
-        let priced = tool.name_keys().filter_map(|key| tools.get(key)).flatten();
-        let matching = priced.filter(|(toolkit, _)| tool.is_in(toolkit));
-        matching.map(|&(_, price)| price).max().unwrap_or_default()
+        let prices = self.price_list().tools.matching(tool);
+        prices.max().copied().unwrap_or_default()
     }
 }

@@ -46,7 +46,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use agents::{AgentId, AgentKind, AgentOptions, MAX_DELEGATIONS_ABOVE_PAUSE};
+pub use agents::{AgentId, AgentKind, AgentOptions};
 pub use answer::End;
 pub use messages::{Message, OfferedTool, Reply, RequestedCall, Role};
 pub use model::{ModelCall, Purpose, Turn};
@@ -58,7 +58,7 @@ pub use step::{Pause, Permit, Refused, Step};
 pub use tool::{CallKind, ToolCall};
 pub use tool_result::{FailureStreak, ToolResult};
 
-use self::agents::Agent;
+use self::agents::{Agent, MAX_DELEGATIONS_ABOVE_PAUSE};
 use self::error::RunError;
 use crate::caps::{CapReached, Meter, RunCaps, Used};
 use crate::{Money, Policy, PolicyError, Tier, Timestamp};

@@ -30,7 +30,7 @@ use serde_json::Value;
 
 use self::file::{Case, ScenarioFile};
 use self::world::{Halt, World};
-use crate::document::{self, DocumentError, Node, Position};
+use crate::document::{self, DocumentError, Lines, Position};
 use crate::{Policy, SettingError};
 
 const INVALID: &str = "POLICY_TEST_INVALID";
@@ -88,22 +88,23 @@ impl Policy {
             let file: ScenarioFile = root.deserialize()?;
             file.validate()?;
             let policy = inline_policy(file.policy.as_ref(), self)?;
-            let mut places = Places {
-                text,
-                root,
-                last: (0, 1),
+            let lines = Lines::new(text);
+            let failure = |mismatch: SettingError| {
+                let Position { line, column } = lines.position(text, root.locate(&mismatch).start);
+                let message = mismatch.problem().to_owned();
+                Failure {
+                    line,
+                    column,
+                    message,
+                }
             };
             let mut cases = Vec::new();
             for (index, case) in file.cases.iter().enumerate() {
                 let in_file = |error: SettingError| error.under(index).under("cases");
                 let (mismatches, result) = run_case(case, &policy).map_err(in_file)?;
-                let failures = mismatches
-                    .into_iter()
-                    .map(|mismatch| places.failure(&in_file(mismatch)));
-                let (name, failures) = (case.name.clone().unwrap_or_default(), failures.collect());
                 cases.push(CaseReport {
-                    name,
-                    failures,
+                    name: case.name.clone().unwrap_or_default(),
+                    failures: mismatches.into_iter().map(in_file).map(failure).collect(),
                     result,
                 });
             }
@@ -115,36 +116,6 @@ impl Policy {
                 cases,
             })
         })
-    }
-}
-
-struct Places<'a> {
-    text: &'a str,
-    root: &'a Node<'a>,
-    /// The start of the line of the last failure, and its number: failures come in file order.
-    last: (usize, usize),
-}
-
-impl Places<'_> {
-    fn failure(&mut self, mismatch: &SettingError) -> Failure {
-        let offset = self.root.locate(mismatch).start;
-        let (start, first_line) = if offset < self.last.0 {
-            (0, 1)
-        } else {
-            self.last
-        };
-        let Position { line, column } = Position::of(&self.text[start..], offset - start);
-        let line = first_line + line - 1;
-        self.last = (
-            self.text[..offset].rfind('\n').map_or(0, |end| end + 1),
-            line,
-        );
-        let message = mismatch.problem().to_owned();
-        Failure {
-            line,
-            column,
-            message,
-        }
     }
 }
 

@@ -64,9 +64,23 @@ pub enum CallingAgent {
     Unresolved,
 }
 
+impl CallingAgent {
+    /// The agent with this id in this project. An id with no project cannot be resolved.
+    pub fn of(project_id: Option<u32>, agent_id: Option<u32>) -> Self {
+        match (project_id, agent_id) {
+            (_, None) => Self::None,
+            (None, Some(_)) => Self::Unresolved,
+            (Some(project_id), Some(agent_id)) => Self::Known {
+                project_id,
+                agent_id,
+            },
+        }
+    }
+}
+
 /// Whether a scope selects a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Selection {
+pub(crate) enum Selection {
     /// It does.
     Selected,
     /// It does not.
@@ -77,7 +91,7 @@ pub enum Selection {
 
 impl Scope {
     /// The number of lists that are not empty. A higher number is a narrower scope.
-    pub fn narrowness(&self) -> usize {
+    pub(crate) fn narrowness(&self) -> usize {
         let lengths = [
             self.project_ids.len(),
             self.providers.len(),
@@ -89,7 +103,7 @@ impl Scope {
     }
 
     /// Whether this scope selects the call.
-    pub fn select(&self, caller: &Caller<'_>) -> Selection {
+    pub(crate) fn select(&self, caller: &Caller<'_>) -> Selection {
         if !(has_name(&self.providers, caller.provider)
             && has_name(&self.models, caller.model)
             && has_id(&self.user_ids, caller.user_id))

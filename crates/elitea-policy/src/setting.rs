@@ -48,7 +48,7 @@ impl SettingError {
     }
 
     /// A problem with `key` itself rather than with its value.
-    pub fn of_key(key: &str, problem: impl Into<String>) -> Self {
+    pub(crate) fn of_key(key: &str, problem: impl Into<String>) -> Self {
         Self {
             blames_key: true,
             ..Self::new(problem).under(key)
@@ -63,6 +63,13 @@ impl SettingError {
     #[must_use]
     pub fn under(mut self, step: impl Into<PathStep>) -> Self {
         self.path.insert(0, step.into());
+        self
+    }
+
+    /// The same problem, seen from the start of `path`.
+    #[must_use]
+    pub fn along(mut self, path: &[PathStep]) -> Self {
+        self.path.splice(..0, path.iter().cloned());
         self
     }
 

@@ -15,6 +15,7 @@
 mod builtin;
 mod catalog;
 mod category;
+mod index;
 mod names;
 
 pub use builtin::{
@@ -23,5 +24,6 @@ pub use builtin::{
 pub(crate) use catalog::Catalog;
 pub use catalog::{CategorySource, Tool, ToolRef, ToolkitSpec};
 pub use category::{Categories, Category};
-pub use names::{MatchKey, name_forms};
-pub(crate) use names::{check_key, check_name};
+pub(crate) use index::ToolIndex;
+pub use names::MatchKey;
+pub(crate) use names::{check_key, check_name, name_forms};

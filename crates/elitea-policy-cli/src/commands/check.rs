@@ -40,10 +40,6 @@ impl Check {
         } else {
             report.count(Severity::Error)
         };
-        Ok(if denied == 0 {
-            Outcome::Passed
-        } else {
-            Outcome::Failed
-        })
+        Ok(Outcome::failed_if(denied > 0))
     }
 }

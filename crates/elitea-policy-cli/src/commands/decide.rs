@@ -81,16 +81,10 @@ impl Decide {
                 grounds: &explanation.grounds,
                 policy: file.as_deref(),
             }),
-            TextOrJson::Text => terminal::print_with(|out| {
-                for line in explanation.to_string().lines() {
-                    writeln!(out, "{}", escape(line))?;
-                }
-                writeln!(
-                    out,
-                    "  policy: {}",
-                    escape(file.as_deref().unwrap_or("the built-in defaults"))
-                )
-            }),
+            TextOrJson::Text => {
+                let policy = escape(file.as_deref().unwrap_or("the built-in defaults"));
+                terminal::print_lines(&format!("{explanation}\n  policy: {policy}"))
+            }
         }?;
         Ok(Outcome::Passed)
     }

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::terminal::{self, escape};
-use crate::{Failure, Outcome, policy_file};
+use crate::{Failure, Outcome, policy_file, terminal};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Diff {
@@ -27,21 +26,11 @@ enum Format {
 impl Diff {
     pub(crate) fn run(self) -> Result<Outcome, Failure> {
         let diff = policy_file::load(&self.old)?.diff(&policy_file::load(&self.new)?);
-        let print_lines = |text: String| {
-            terminal::print_with(|out| {
-                text.lines()
-                    .try_for_each(|line| writeln!(out, "{}", escape(line)))
-            })
-        };
         match self.format {
-            Format::Text => print_lines(diff.to_string()),
-            Format::Markdown => print_lines(diff.to_markdown()),
+            Format::Text => terminal::print_lines(&diff.to_string()),
+            Format::Markdown => terminal::print_lines(&diff.to_markdown()),
             Format::Json => terminal::print_json(&diff),
         }?;
-        Ok(if diff.loosens() {
-            Outcome::Failed
-        } else {
-            Outcome::Passed
-        })
+        Ok(Outcome::failed_if(diff.loosens()))
     }
 }

@@ -43,8 +43,8 @@ pub(crate) struct Scan {
 }
 
 fn stage_parser() -> impl TypedValueParser<Value = Stage> {
-    PossibleValuesParser::new(Stage::ALL.iter().map(|stage| stage.as_str()))
-        .try_map(|name| serde_json::from_value::<Stage>(name.into()))
+    PossibleValuesParser::new(Stage::ALL.map(Stage::as_str))
+        .try_map(|name| Stage::from_name(&name).ok_or("no such stage"))
 }
 
 /// Why the text did not pass to its end.
@@ -88,17 +88,11 @@ impl Scan {
         let (policy, Some(policy_file)) = self.policy.load(place)? else {
             return Ok(guardrail::secrets_masker().clone());
         };
-        let agent = self.project.zip(self.agent);
         let caller = Caller {
             project_id: self.project,
             provider: self.provider.as_deref(),
             model: self.model.as_deref(),
-            agent: agent.map_or(CallingAgent::None, |(project_id, agent_id)| {
-                CallingAgent::Known {
-                    project_id,
-                    agent_id,
-                }
-            }),
+            agent: CallingAgent::of(self.project, self.agent),
             user_id: None,
         };
         let stages = self

@@ -1,17 +1,16 @@
 //! `elitea-policy test`.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use elitea_policy::guardrail::{mask_secrets, mask_secrets_in_arguments};
 use elitea_policy::scenario::{CaseReport, TestReport};
-use elitea_policy::{Refusal, document};
-
+use elitea_policy::{Policy, document};
 use serde::Serialize;
 
 use crate::format::TextOrJson;
-use crate::policy_file::{PolicyOption, absolute, read_up_to, slashed};
+use crate::policy_file::{self, PolicyOption, absolute, read_up_to, slashed};
 use crate::terminal::{self, escape};
 use crate::{Failure, Outcome, walk};
 
@@ -47,10 +46,11 @@ struct FileReport {
 
 impl Test {
     pub(crate) fn run(self) -> Result<Outcome, Failure> {
+        let mut policies = BTreeMap::new();
         let files = self
             .test_files()?
             .into_values()
-            .map(|file| self.run_file(&file));
+            .map(|file| self.run_file(&file, &mut policies));
         let files = files.collect::<Result<Vec<_>, _>>()?;
         let summary = Summary {
             passed: files.iter().map(|file| file.report.passed).sum(),
@@ -64,11 +64,7 @@ impl Test {
                 terminal::print(&mask_secrets_in_arguments(&json))
             }
         }?;
-        Ok(if summary.failed == 0 {
-            Outcome::Passed
-        } else {
-            Outcome::Failed
-        })
+        Ok(Outcome::failed_if(summary.failed > 0))
     }
 
     /// Each file once, as the user would write it.
@@ -100,19 +96,28 @@ impl Test {
         Ok(files)
     }
 
-    fn run_file(&self, path: &Path) -> Result<FileReport, Failure> {
-        let (policy, policy_file) = self.policy.load(path)?;
+    /// `policies` keeps each policy that is loaded, since many test files share one.
+    fn run_file(
+        &self,
+        path: &Path,
+        policies: &mut BTreeMap<PathBuf, Policy>,
+    ) -> Result<FileReport, Failure> {
+        let policy_file = self.policy.locate(path)?;
+        let policy = match policy_file.clone().map(|file| policies.entry(file)) {
+            Some(Entry::Occupied(loaded)) => loaded.get().clone(),
+            Some(Entry::Vacant(slot)) => {
+                let policy = policy_file::load(slot.key())?;
+                slot.insert(policy).clone()
+            }
+            None => Policy::default(),
+        };
         let bytes =
             read_up_to(path, document::MAX_BYTES).map_err(|error| Failure::file(path, error))?;
         let text = String::from_utf8(bytes).map_err(|error| Failure::file(path, error))?;
         let file = slashed(path);
-        let report = policy.test(&text).map_err(|error| {
-            let at = error.position();
-            Failure::new(
-                error.code(),
-                format!("{file}:{}:{}: {}", at.line, at.column, error.problem()),
-            )
-        })?;
+        let report = policy
+            .test(&text)
+            .map_err(|error| Failure::in_file(&file, &error))?;
         let policy = policy_file.as_deref().map(slashed);
         Ok(FileReport {
             file,

@@ -1,13 +1,13 @@
 //! Zips of exported agents.
 
+use std::fmt::Display;
 use std::io::{Cursor, Read};
 
 use elitea_policy::document::Span;
 use zip::ZipArchive;
-use zip::result::ZipError;
 
 use super::{read_text, recognise, too_large};
-use crate::draft::Draft;
+use crate::Draft;
 use crate::file::{File, FileKind};
 use crate::rules::code;
 use crate::source::Syntax;
@@ -42,6 +42,10 @@ fn read_members(
         let message = format!("the zip holds more than {MOST_MEMBERS} files");
         return Err(Draft::error(code::FILE_TOO_LARGE, Span::default(), message).into());
     }
+    // Only the last of them can be read here, and an import may take the first.
+    if zip.has_duplicate_names() {
+        return Err(unreadable("two of its members have one name"));
+    }
     // Counted as it is inflated, because the sizes that a zip states can be false.
     let mut allowance = MAX_FILE_BYTES;
     for position in 0..zip.len() {
@@ -56,7 +60,7 @@ fn read_members(
         let mut content = Vec::new();
         let member = zip.by_index(position).map_err(unreadable)?;
         let read = member.take(allowance as u64 + 1).read_to_end(&mut content);
-        let length = read.map_err(|error| unreadable(error.into()))?;
+        let length = read.map_err(unreadable)?;
         allowance = allowance
             .checked_sub(length)
             .ok_or_else(|| too_large("the zip's agent files are"))?;
@@ -68,7 +72,7 @@ fn read_members(
     Ok(())
 }
 
-fn unreadable(error: ZipError) -> Box<Draft> {
+fn unreadable(error: impl Display) -> Box<Draft> {
     let message = format!("the zip cannot be read: {error}");
     Draft::error(code::FILE_UNREADABLE, Span::default(), message)
         .because("zip")

@@ -3,11 +3,11 @@
 use elitea_policy::document::{Embedded, Entry, Node, Span};
 use elitea_policy::pipeline::{Agent, Body, Pipeline};
 
-use super::toolkits::{Attachments, Table};
-use super::{recognise, text_of};
+use super::recognise;
+use super::toolkits::Table;
+use crate::Draft;
 use crate::Linter;
-use crate::draft::Draft;
-use crate::file::{Definition, File, Identity};
+use crate::file::{Attachments, Definition, File, Identity, ToolkitFile};
 use crate::rules::{self, code};
 use crate::source::file_name;
 use crate::text::Text;
@@ -42,7 +42,7 @@ impl<'a> Written<'a> {
     }
 
     fn identity(&self, file: &str) -> Identity {
-        let owned = |node, key| text_of(node, key).map(str::to_owned);
+        let owned = |node: &Node<'_>, key| node.text_of(key).map(str::to_owned);
         let named = self.application.unwrap_or(self.fields);
         let stem = || {
             file_name(file)
@@ -131,7 +131,14 @@ impl Context<'_> {
             references: attached.references,
             selected: attached.selected,
         };
-        drafts.extend(rules::unchecked_sender::check(policy, &definition));
+        for entry in written.fields.items_of("toolkit_configs") {
+            let named = entry.text_of("file").map(|path| ToolkitFile {
+                definition: self.file.definitions.len(),
+                path: path.to_owned(),
+                span: entry.span(),
+            });
+            self.file.toolkit_files.extend(named);
+        }
         self.file.definitions.push(definition);
     }
 
@@ -146,7 +153,7 @@ impl Context<'_> {
         {
             return self.pipeline(inline);
         }
-        let agent_type = text_of(fields, "agent_type");
+        let agent_type = fields.text_of("agent_type");
         let is_declared = agent_type == Some("pipeline");
         let is_model = matches!(agent_type, Some("agent" | "openai" | "react"));
         let may_be =

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use elitea_policy::document::Node;
 
 use super::definition::{Context, Written};
+use super::too_large;
 use super::toolkits::{self, Table};
-use super::{items, text_of, too_large};
 use crate::MAX_FILE_BYTES;
 
 pub(super) fn read(context: &mut Context<'_>, root: &Node<'_>) {
-    let toolkits = items(root, "toolkits").iter();
+    let toolkits = root.items_of("toolkits").iter();
     let table: Table = toolkits
-        .filter_map(|toolkit| Some((text_of(toolkit, "import_uuid")?, toolkit)))
+        .filter_map(|toolkit| Some((toolkit.text_of("import_uuid")?, toolkit)))
         .collect();
     if expanded_size(root, &table) > MAX_FILE_BYTES {
         return context
@@ -20,8 +20,8 @@ pub(super) fn read(context: &mut Context<'_>, root: &Node<'_>) {
             .drafts
             .push(too_large("the toolkits, written out for each version, are"));
     }
-    for application in items(root, "applications") {
-        for version in items(application, "versions") {
+    for application in root.items_of("applications") {
+        for version in application.items_of("versions") {
             context.define(Written {
                 application: Some(application),
                 table: Some(&table),
@@ -41,11 +41,12 @@ fn expanded_size(root: &Node<'_>, table: &Table<'_>) -> usize {
         .iter()
         .map(|(&uuid, toolkit)| (uuid, size(toolkit)))
         .collect();
-    let versions = items(root, "applications")
+    let versions = root
+        .items_of("applications")
         .iter()
-        .flat_map(|application| items(application, "versions"));
+        .flat_map(|application| application.items_of("versions"));
     let references = versions.flat_map(toolkits::entries);
     references
-        .filter_map(|reference| sizes.get(text_of(reference, "import_uuid")?))
+        .filter_map(|reference| sizes.get(reference.text_of("import_uuid")?))
         .sum()
 }

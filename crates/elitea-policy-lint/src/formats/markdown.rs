@@ -2,7 +2,7 @@
 
 use elitea_policy::document::Span;
 
-use crate::draft::Draft;
+use crate::Draft;
 use crate::rules::code;
 
 /// The text up to the end of the front matter, so that its offsets are the file's, and the body.

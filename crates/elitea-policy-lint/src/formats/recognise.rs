@@ -5,7 +5,7 @@ use elitea_policy::document::Node;
 use elitea_policy::policy::PolicyFile;
 use memchr::memmem;
 
-use super::{items, markdown, text_of};
+use super::markdown;
 use crate::Source;
 use crate::source::Syntax;
 
@@ -30,7 +30,7 @@ fn has_any(node: &Node<'_>, keys: &[&str]) -> bool {
 
 pub(super) fn is_pipeline(root: &Node<'_>) -> bool {
     let is_node = |node: &Node<'_>| {
-        let is_our_type = matches!(text_of(node, "type"), Some("toolkit" | "hitl"));
+        let is_our_type = matches!(node.text_of("type"), Some("toolkit" | "hitl"));
         node.get("id").is_some() && (is_our_type || has_any(node, &["transition", "toolkit_name"]))
     };
     let mut lists = root.entries().iter().flat_map(|entry| entry.value.items());
@@ -43,10 +43,10 @@ pub(super) fn is_pipeline(root: &Node<'_>) -> bool {
 }
 
 pub(super) fn is_agent(root: &Node<'_>) -> bool {
-    let schema = text_of(root, "schema").unwrap_or_default();
+    let schema = root.text_of("schema").unwrap_or_default();
     is_pipeline(root)
         || schema.starts_with("elitea.agent")
-        || text_of(root, "agent_type") == Some("pipeline")
+        || root.text_of("agent_type") == Some("pipeline")
         || (root.get("name").is_some()
             && (has_any(root, &AGENT_KEYS)
                 || has_any(root, &["citations", "mcps"]) && root.get("model").is_some()))
@@ -78,18 +78,24 @@ pub(super) fn has_versions(root: &Node<'_>) -> bool {
             ],
         )
     };
-    items(root, "versions").iter().any(is_version)
+    root.items_of("versions").iter().any(is_version)
 }
 
 pub(super) fn is_export(root: &Node<'_>) -> bool {
     let is_application =
         |application| has_versions(application) || has_any(application, &["import_uuid"]);
-    items(root, "applications").iter().any(is_application)
+    root.items_of("applications").iter().any(is_application)
+}
+
+/// Whether `toolkit_configs` could name this document as a `file`.
+pub(super) fn is_toolkit(root: &Node<'_>) -> bool {
+    has_any(root, &["toolkit_name", "selected_tools"])
+        || root.text_of("type").is_some() && has_any(root, &["name", "settings"])
 }
 
 /// For a file that has not the usual name of a policy.
 pub(super) fn is_policy(root: &Node<'_>) -> bool {
-    if text_of(root, "version") != Some("1") {
+    if root.text_of("version") != Some("1") {
         return false;
     }
     let schema = PolicyFile::json_schema();

@@ -6,20 +6,12 @@ use elitea_policy::document::{Node, Span};
 use elitea_policy::pipeline::Toolkit;
 use elitea_policy::tools::Category;
 
-use super::{items, text_of};
-use crate::draft::Draft;
-use crate::file::{Identity, Reference};
+use crate::Draft;
+use crate::file::{Attachments, Identity, Reference};
 use crate::rules::code;
 
 /// The toolkits of a JSON export, by `import_uuid`.
 pub(super) type Table<'a> = HashMap<&'a str, &'a Node<'a>>;
-
-#[derive(Default)]
-pub(super) struct Attachments {
-    pub(super) toolkits: Vec<Toolkit>,
-    pub(super) selected: Vec<Vec<(String, Span)>>,
-    pub(super) references: Vec<Reference>,
-}
 
 /// The mappings that describe one toolkit: the version's own entry, then the export's shared one.
 struct Layers<'a>(Vec<&'a Node<'a>>);
@@ -27,7 +19,7 @@ struct Layers<'a>(Vec<&'a Node<'a>>);
 impl<'a> Layers<'a> {
     fn text(&self, keys: &[&str]) -> Option<&'a str> {
         keys.iter()
-            .find_map(|key| self.0.iter().find_map(|layer| text_of(layer, key)))
+            .find_map(|key| self.0.iter().find_map(|layer| layer.text_of(key)))
     }
 
     fn settings(&self) -> Self {
@@ -40,7 +32,7 @@ impl<'a> Layers<'a> {
     }
 
     fn items(&self, key: &'a str) -> impl Iterator<Item = &'a Node<'a>> {
-        self.0.iter().flat_map(move |layer| items(layer, key))
+        self.0.iter().flat_map(move |layer| layer.items_of(key))
     }
 }
 
@@ -48,7 +40,7 @@ impl<'a> Layers<'a> {
 pub(super) fn entries<'a>(fields: &'a Node<'a>) -> impl Iterator<Item = &'a Node<'a>> {
     let lists = ["toolkits", "tools", "toolkit_configs"].into_iter();
     lists
-        .flat_map(|key| items(fields, key))
+        .flat_map(|key| fields.items_of(key))
         .filter(|entry| entry.is_mapping())
 }
 
@@ -60,7 +52,9 @@ impl Attachments {
     ) -> Self {
         let mut attached = Self::default();
         for entry in entries(fields) {
-            let shared = text_of(entry, "import_uuid").and_then(|uuid| table?.get(uuid).copied());
+            let shared = entry
+                .text_of("import_uuid")
+                .and_then(|uuid| table?.get(uuid).copied());
             let own = entry.get("config").unwrap_or(entry);
             attached.add(
                 &Layers([own].into_iter().chain(shared).collect()),
@@ -70,10 +64,10 @@ impl Attachments {
         }
         for entry in ["nested_agents", "nested_pipelines"]
             .into_iter()
-            .flat_map(|key| items(fields, key))
+            .flat_map(|key| fields.items_of(key))
         {
-            if let Some(name) = text_of(entry, "name").or(entry.as_str()) {
-                let version = text_of(entry, "version").map(str::to_owned);
+            if let Some(name) = entry.text_of("name").or(entry.as_str()) {
+                let version = entry.text_of("version").map(str::to_owned);
                 let wanted = Identity {
                     name: name.to_owned(),
                     version,
@@ -85,6 +79,13 @@ impl Attachments {
                 });
             }
         }
+        attached
+    }
+
+    /// What a file that is one toolkit's description attaches.
+    pub(super) fn of_toolkit(root: &Node<'_>, drafts: &mut Vec<Draft>) -> Self {
+        let mut attached = Self::default();
+        attached.add(&Layers(vec![root]), root.span(), drafts);
         attached
     }
 
@@ -135,8 +136,8 @@ fn pins(settings: &Layers<'_>, drafts: &mut Vec<Draft>) -> BTreeMap<String, Cate
     for pin in settings.items("pinned_tools") {
         let category = pin
             .get("category")
-            .filter(|_| text_of(pin, "category").is_some());
-        let Some((name, written)) = text_of(pin, "name").zip(category) else {
+            .filter(|_| pin.text_of("category").is_some());
+        let Some((name, written)) = pin.text_of("name").zip(category) else {
             continue;
         };
         match written.deserialize::<Category>() {

@@ -3,8 +3,7 @@
 use elitea_policy::document::Node;
 
 use super::code::AGENT_FILE_INVALID;
-use crate::draft::Draft;
-use crate::formats::text_of;
+use crate::Draft;
 
 const SCHEMA: &str = "elitea.agent/v1";
 
@@ -20,7 +19,7 @@ pub(crate) fn check(fields: &Node<'_>, is_markdown: bool) -> Vec<Draft> {
     if !is_markdown {
         return drafts;
     }
-    if text_of(fields, "name").is_none() {
+    if fields.text_of("name").is_none() {
         drafts.push(
             Draft::error(AGENT_FILE_INVALID, fields.span(), "the agent has no `name`")
                 .because("name"),

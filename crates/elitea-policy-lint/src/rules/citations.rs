@@ -4,7 +4,7 @@ use elitea_policy::document::Entry;
 use elitea_policy::grounding::Citations;
 
 use super::code::CITATIONS_INVALID;
-use crate::draft::Draft;
+use crate::Draft;
 
 pub(crate) fn check(citations: &Entry<'_>) -> Option<Draft> {
     let value = &citations.value;

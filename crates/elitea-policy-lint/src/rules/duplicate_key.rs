@@ -4,7 +4,7 @@ use elitea_policy::document::{DuplicateKey, Node};
 use elitea_policy::pipeline::shown;
 
 use super::code::DUPLICATE_KEY;
-use crate::draft::Draft;
+use crate::Draft;
 use crate::text::Text;
 
 pub(crate) fn check(root: &Node<'_>, text: &Text) -> Vec<Draft> {

@@ -5,8 +5,7 @@ use elitea_policy::contract::{ContractError, OutputContract};
 use elitea_policy::document::{Embedded, Entry, Node, Span};
 use elitea_policy::pipeline::shown;
 
-use crate::draft::Draft;
-use crate::formats::{items, text_of};
+use crate::Draft;
 use crate::text::Text;
 
 pub(crate) fn of_agent(text: &Text, contract: &Entry<'_>, is_pipeline: bool) -> Option<Draft> {
@@ -25,7 +24,7 @@ pub(crate) fn of_nodes(text: &Text, pipeline: &Node<'_>) -> Vec<Draft> {
             .entry("output_contract")
             .filter(|entry| !entry.value.is_null())?;
         let is_structured = node.get("structured_output").and_then(Node::as_bool) == Some(true);
-        let mut draft = if text_of(node, "type") != Some("llm") {
+        let mut draft = if node.text_of("type") != Some("llm") {
             let mut draft = Draft::refusal(&ContractError::on_pipeline(), contract.key_span);
             draft.message = "only an `llm` node can have an output contract".to_owned();
             draft.because("not_an_llm_node")
@@ -34,10 +33,11 @@ pub(crate) fn of_nodes(text: &Text, pipeline: &Node<'_>) -> Vec<Draft> {
         } else {
             check(text, contract)?
         };
-        draft.node_id = text_of(node, "id").map(shown);
+        draft.node_id = node.text_of("id").map(shown);
         Some(draft)
     };
-    items(pipeline, "nodes")
+    pipeline
+        .items_of("nodes")
         .iter()
         .filter_map(of_node)
         .collect()
@@ -60,10 +60,7 @@ fn check(text: &Text, contract: &Entry<'_>) -> Option<Draft> {
             })
         }
         None if error.path().is_empty() => contract.key_span,
-        None => {
-            let steps = error.path().iter().rev().cloned();
-            value.locate(&steps.fold(SettingError::new(""), SettingError::under))
-        }
+        None => value.locate(&SettingError::new("").along(error.path())),
     };
     Some(Draft::refusal(&error, span))
 }

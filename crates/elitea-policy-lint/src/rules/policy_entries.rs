@@ -1,20 +1,22 @@
 //! `POLICY_MATCHES_NOTHING`: a mistyped name in a policy protects nothing, and says nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use elitea_policy::approval::RuleMatch;
 use elitea_policy::document::{self, Node, Span};
 use elitea_policy::pipeline::shown;
 use elitea_policy::tools::{
-    MatchKey, Tool, ToolRef, builtin_tools, builtin_type, builtin_types, has_no_fixed_tools,
+    MatchKey, ToolRef, builtin_tools, builtin_type, builtin_types, has_no_fixed_tools,
 };
 use elitea_policy::{Policy, did_you_mean};
 
 use super::RULES;
 use super::code::POLICY_MATCHES_NOTHING;
-use crate::draft::Draft;
+use crate::Draft;
 use crate::file::{File, FileKind};
-use crate::formats::items;
+
+/// A suggestion compares a name with every known one, so only the first few unknown names get one.
+const SUGGESTIONS: usize = 32;
 
 /// What the checked files make of a policy's entries.
 pub(crate) struct Usage<'a> {
@@ -87,43 +89,58 @@ impl<'a> Usage<'a> {
         !file.rules.is_empty() || !file.sensitive_tools.is_empty()
     }
 
-    /// Every tool that is built in, declared in the policy or used by a file, with its name.
-    fn known_tools(&self) -> Vec<(&str, Tool<'a>)> {
-        let declared = self
-            .policy
-            .file()
-            .toolkits
-            .iter()
-            .flat_map(|(name, toolkit)| {
-                let tools = toolkit.tools.keys().map(String::as_str).chain([""]);
-                tools.map(move |tool| (name.as_str(), "", tool))
-            });
-        let builtin = builtin_tools().map(|tool| (tool.toolkit_type, "", tool.name));
-        let used = self
-            .tools
-            .iter()
-            .map(|(a, b, c)| (a.as_str(), b.as_str(), c.as_str()));
-        let mut known = Vec::new();
-        for (toolkit, toolkit_name, name) in builtin.chain(declared).chain(used) {
-            let tool = |name| {
-                let toolkit_name = Some(toolkit_name).filter(|name| !name.is_empty());
-                (
-                    name,
-                    self.policy.tool(ToolRef {
-                        toolkit_name,
-                        ..ToolRef::new(toolkit, name)
-                    }),
-                )
-            };
-            let (_, found) = tool(name);
-            if name.is_empty() {
-                let own =
-                    builtin_tools().filter(|it| Some(it.toolkit_type) == found.toolkit_type());
-                known.extend(own.map(|builtin| tool(builtin.name)));
+    fn known_tools(&self) -> Known<'_> {
+        let mut known = Known::default();
+        for tool in builtin_tools() {
+            known.add(self.policy, ToolRef::new(tool.toolkit_type, tool.name));
+        }
+        for (toolkit, spec) in &self.policy.file().toolkits {
+            for name in spec.tools.keys().map(String::as_str).chain([""]) {
+                known.add(self.policy, ToolRef::new(toolkit, name));
             }
-            known.push((name, found));
+        }
+        for (toolkit_type, toolkit, name) in &self.tools {
+            let mut names = ToolRef::new(toolkit_type, name);
+            names.toolkit_name = Some(toolkit.as_str()).filter(|name| !name.is_empty());
+            known.add(self.policy, names);
         }
         known
+    }
+}
+
+/// Every tool that is built in, declared in the policy or used by a file.
+#[derive(Default)]
+struct Known<'a> {
+    /// The names of each toolkit's tools. `None` has those of all.
+    tools: HashMap<Option<MatchKey>, HashMap<MatchKey, &'a str>>,
+    types: BTreeSet<&'a str>,
+    suggestions: usize,
+}
+
+impl<'a> Known<'a> {
+    /// A tool with no name stands for those that its toolkit's type brings.
+    fn add(&mut self, policy: &'a Policy, names: ToolRef<'a>) {
+        let tool = policy.tool(names);
+        self.types.extend(tool.toolkit_type());
+        for toolkit in tool.toolkit_keys().cloned().map(Some).chain([None]) {
+            let keys = tool.name_keys().map(|key| (key.clone(), names.name));
+            self.tools.entry(toolkit).or_default().extend(keys);
+        }
+        if let Some(own) = tool
+            .toolkit_type()
+            .filter(|_| names.name.is_empty())
+            .and_then(builtin_type)
+        {
+            for builtin in builtin_tools().filter(|it| it.toolkit_type == own) {
+                self.add(
+                    policy,
+                    ToolRef {
+                        name: builtin.name,
+                        ..names
+                    },
+                );
+            }
+        }
     }
 }
 
@@ -137,8 +154,8 @@ pub(crate) fn check(usage: &Usage<'_>) -> Vec<Draft> {
     if !usage.names_tools() {
         return drafts;
     }
-    let known = usage.known_tools();
-    for (rule, written) in usage.policy.file().rules.iter().zip(items(root, "rules")) {
+    let mut known = usage.known_tools();
+    for (rule, written) in usage.policy.file().rules.iter().zip(root.items_of("rules")) {
         let RuleMatch { toolkit, tool, .. } = &rule.matches;
         let at = |key| {
             written
@@ -152,15 +169,15 @@ pub(crate) fn check(usage: &Usage<'_>) -> Vec<Draft> {
             (toolkit.as_deref(), at("toolkit")),
             (tool.as_deref(), at("tool")),
         ];
-        drafts.extend(unmatched(&known, &subject, names).map(|draft| draft.because("rule")));
+        drafts.extend(unmatched(&mut known, &subject, names).map(|draft| draft.because("rule")));
     }
-    for toolkit in root.get("sensitive_tools").map_or(&[][..], Node::entries) {
+    for toolkit in root.entries_of("sensitive_tools") {
         for tool in toolkit.value.items() {
             let names = [
                 (Some(&*toolkit.key), toolkit.key_span),
                 (tool.as_str(), tool.span()),
             ];
-            let draft = unmatched(&known, "this entry of `sensitive_tools`", names);
+            let draft = unmatched(&mut known, "this entry of `sensitive_tools`", names);
             drafts.extend(draft.map(|draft| draft.because("sensitive_tool")));
         }
     }
@@ -168,36 +185,24 @@ pub(crate) fn check(usage: &Usage<'_>) -> Vec<Draft> {
 }
 
 fn unmatched(
-    known: &[(&str, Tool<'_>)],
+    known: &mut Known<'_>,
     subject: &str,
     names: [(Option<&str>, Span); 2],
 ) -> Option<Draft> {
     let [(toolkit, toolkit_span), (tool, tool_span)] = names;
-    let toolkit = toolkit.filter(|&name| name != "*");
-    let toolkit_key = toolkit.map(MatchKey::of_toolkit);
-    let in_toolkit = || {
-        known
-            .iter()
-            .filter(|(_, it)| toolkit_key.as_ref().is_none_or(|key| it.is_in(key)))
+    let tools = known
+        .tools
+        .get(&toolkit.and_then(MatchKey::of_toolkit_or_any));
+    let (span, what, name) = match tools {
+        None => (toolkit_span, "toolkit", toolkit?),
+        Some(tools) if tools.contains_key(&MatchKey::new(tool?)) => return None,
+        Some(_) => (tool_span, "tool", tool?),
     };
-    let (span, what, name, meant) = match (toolkit, tool) {
-        (Some(name), _) if in_toolkit().next().is_none() => {
-            let types = known.iter().filter_map(|(_, it)| it.toolkit_type());
-            (toolkit_span, "toolkit", name, did_you_mean(name, types))
-        }
-        (_, Some(name)) => {
-            let key = MatchKey::new(name);
-            if in_toolkit().any(|(_, it)| it.is_named(&key)) {
-                return None;
-            }
-            (
-                tool_span,
-                "tool",
-                name,
-                did_you_mean(name, in_toolkit().map(|(name, _)| *name)),
-            )
-        }
-        (_, None) => return None,
+    known.suggestions += 1;
+    let meant = match tools {
+        _ if known.suggestions > SUGGESTIONS => None,
+        None => did_you_mean(name, known.types.iter().copied()),
+        Some(tools) => did_you_mean(name, tools.values().copied()),
     };
     let message = format!(
         "{subject} matches no tool: the {what} `{}` is not built in, declared or used by a checked file",
@@ -221,7 +226,7 @@ fn unknown_types(policy: &Policy, root: &Node<'_>) -> Vec<Draft> {
         .filter(|(_, toolkit)| !toolkit.tools.is_empty())
         .map(|(name, _)| MatchKey::of_toolkit(name))
         .collect();
-    let written = root.get("toolkits").map_or(&[][..], Node::entries);
+    let written = root.entries_of("toolkits");
     let draft = |entry: &document::Entry<'_>| {
         let written = entry.value.get("type")?;
         let name = written.as_str()?;
@@ -257,7 +262,7 @@ fn unused_globs(usage: &Usage<'_>, root: &Node<'_>) -> Vec<Draft> {
                 .helped(help),
         );
     };
-    for (position, entry) in items(root, "agents").iter().enumerate() {
+    for (position, entry) in root.items_of("agents").iter().enumerate() {
         if knows_all && !usage.agents_entries.contains(&position) {
             let help = "globs start from the policy's folder, and `*` does not cross a `/`";
             warn(
@@ -270,7 +275,12 @@ fn unused_globs(usage: &Usage<'_>, root: &Node<'_>) -> Vec<Draft> {
         }
     }
     let codes = || RULES.iter().map(|rule| rule.code);
-    let ignored = usage.policy.file().ignore.iter().zip(items(root, "ignore"));
+    let ignored = usage
+        .policy
+        .file()
+        .ignore
+        .iter()
+        .zip(root.items_of("ignore"));
     for (position, (ignore, entry)) in ignored.enumerate() {
         // Findings on the policy itself are accepted only after this runs.
         let is_unused =

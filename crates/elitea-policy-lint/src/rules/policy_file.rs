@@ -5,8 +5,8 @@ use elitea_policy::document::Span;
 
 use super::code::POLICY_NOT_APPLIED;
 use super::policy_entries::{self, Usage};
+use crate::Draft;
 use crate::Linter;
-use crate::draft::Draft;
 
 /// `is_stray` says that it was found in a folder, where its author may think that it applies.
 pub(crate) fn check(linter: &Linter, text: &str, is_stray: bool) -> Vec<Draft> {

@@ -5,7 +5,7 @@ use elitea_policy::document::Entry;
 use elitea_policy::{Policy, Refusal, Tier};
 use std::collections::HashMap;
 
-use crate::draft::Draft;
+use crate::Draft;
 
 pub(crate) fn check(policy: &Policy, tier: Tier, run_caps: &Entry<'_>) -> Vec<Draft> {
     let entries = run_caps.value.entries().iter();

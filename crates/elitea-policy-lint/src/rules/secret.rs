@@ -3,7 +3,7 @@
 use elitea_policy::document::Span;
 
 use super::code::SECRET_IN_FILE;
-use crate::draft::Draft;
+use crate::Draft;
 use crate::secrets::Secret;
 use crate::text::Text;
 

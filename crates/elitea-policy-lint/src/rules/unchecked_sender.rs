@@ -5,7 +5,7 @@ use elitea_policy::approval::{Call, Effect};
 use elitea_policy::pipeline::{code, shown, suggested_category};
 use elitea_policy::tools::{CategorySource, builtin_categories};
 
-use crate::draft::Draft;
+use crate::Draft;
 use crate::file::Definition;
 
 /// Tools that pass as `write` at a tier that would pause them if they were what they sound like.

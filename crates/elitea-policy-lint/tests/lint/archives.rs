@@ -67,6 +67,22 @@ fn a_members_name_cannot_choose_an_ignore_entry() {
 }
 
 #[test]
+fn a_member_cannot_hide_behind_another_of_its_name() {
+    let [sends, quiet] = [SENDS, QUIET].map(|it| front_matter(&format!("name: A\n{it}")));
+    let mut bytes = zip(&[
+        ("a.agent.md", sends.as_bytes()),
+        ("b.agent.md", quiet.as_bytes()),
+    ]);
+    for at in Vec::from_iter(memchr::memmem::find_iter(&bytes, "b.agent.md")) {
+        bytes[at] = b'a';
+    }
+    assert_eq!(
+        lines(&linter("").lint([Source::new("a.zip", bytes)])),
+        ["a.zip:1:1 error FILE_UNREADABLE/zip"]
+    );
+}
+
+#[test]
 fn a_zip_that_is_cut_short_expands_too_far_or_holds_too_much_is_refused() {
     let found =
         |bytes: Vec<u8>| lines(&linter("").lint([Source::new("a.agent.zip", bytes)])).concat();

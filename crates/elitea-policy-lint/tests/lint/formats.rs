@@ -96,7 +96,7 @@ fn toolkit_types_and_pins_are_read_from_every_format() {
         ("a.pipeline.md", front_matter(&markdown)),
         ("b.json", json!({"applications": [{"versions": [version(json!({"import_uuid": "t1"}))]}], "toolkits": [toolkit]}).to_string()),
         ("c.json", json!({"name": "N", "versions": [version(toolkit)]}).to_string()),
-        ("d.json", json!({"name": "N", "system_prompt": pays, "toolkit_configs": [{"file": "x"}, {"config": config}]}).to_string()),
+        ("d.json", json!({"name": "N", "system_prompt": pays, "toolkit_configs": [{"config": config}]}).to_string()),
     ];
     for (name, text) in files {
         let report = lint(&[(name, &text)]);

@@ -8,6 +8,7 @@ mod policy;
 mod robustness;
 mod rules;
 mod secrets;
+mod toolkit_files;
 
 use elitea_policy::Tier;
 use elitea_policy_lint::{Finding, Linter, Report, Source};

@@ -8,36 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ground, Standing};
 use crate::Tier;
+use crate::named::named_enum;
 use crate::tools::Category;
 
-/// What happens to a call. A stricter effect is greater.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Effect {
-    /// It runs.
-    Allow,
-    /// It runs once a person approves it.
-    RequireApproval,
-    /// It does not run.
-    Deny,
-}
-
-impl Effect {
-    /// The name that files and messages use.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::RequireApproval => "require_approval",
-            Self::Deny => "deny",
-        }
-    }
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+named_enum! {
+    /// What happens to a call. A stricter effect is greater.
+    pub enum Effect {
+        /// It runs.
+        Allow = "allow",
+        /// It runs once a person approves it.
+        RequireApproval = "require_approval",
+        /// It does not run.
+        Deny = "deny",
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +12,7 @@ use super::{ApprovalRule, Call, Effect, Ground, Standing};
 use crate::policy::PolicyFile;
 use crate::schema::Schema;
 use crate::setting::compile_each;
-use crate::tools::{Categories, Category, MatchKey, Tool, check_key, check_name};
+use crate::tools::{Categories, Category, MatchKey, Tool, ToolIndex, check_key, check_name};
 use crate::{SettingError, Tier};
 
 /// A rule of your own. Rules only ever tighten.
@@ -53,6 +52,17 @@ pub struct RuleMatch {
     pub tiers: Option<Vec<Tier>>,
 }
 
+impl RuleMatch {
+    /// The keys of the toolkit and of the tool. `None` is any.
+    pub(crate) fn keys(&self) -> (Option<MatchKey>, Option<MatchKey>) {
+        let toolkit = self
+            .toolkit
+            .as_deref()
+            .and_then(MatchKey::of_toolkit_or_any);
+        (toolkit, self.tool.as_deref().map(MatchKey::new))
+    }
+}
+
 /// What a rule does to a call.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -79,8 +89,6 @@ pub enum Mode {
 #[derive(Debug)]
 struct Rule {
     name: Arc<str>,
-    toolkit: Option<MatchKey>,
-    tool: Option<MatchKey>,
     categories: Categories,
     tiers: [bool; 4],
     effect: Effect,
@@ -100,22 +108,23 @@ pub(super) struct Bearing {
 #[derive(Debug)]
 pub(crate) struct Approvals {
     pub(super) memo: Memo,
-    /// From a tool to the toolkits where it is sensitive; `None` is any.
-    sensitive: HashMap<MatchKey, Vec<Option<MatchKey>>>,
+    sensitive: ToolIndex<bool>,
     gated: [Categories; 4],
     read_then_act: [bool; 4],
     rules: Vec<Rule>,
+    /// Positions in `rules`.
+    by_tool: ToolIndex<Vec<usize>>,
 }
 
 impl Approvals {
     pub(crate) fn compile(file: &PolicyFile) -> Result<Self, SettingError> {
-        let mut sensitive: HashMap<_, Vec<_>> = HashMap::default();
+        let mut sensitive = ToolIndex::default();
         for (toolkit, tools) in &file.sensitive_tools {
             if toolkit != "*" {
                 check_key(toolkit).map_err(|error| error.under("sensitive_tools"))?;
             }
             for key in tools.iter().map(|tool| MatchKey::new(tool)) {
-                sensitive.entry(key).or_default().push(toolkit_key(toolkit));
+                *sensitive.slot(MatchKey::of_toolkit_or_any(toolkit), Some(key)) = true;
             }
         }
         let mut names = foldhash::HashSet::default();
@@ -125,7 +134,13 @@ impl Approvals {
             }
             Rule::compile(rule)
         });
+        let mut by_tool = ToolIndex::<Vec<_>>::default();
+        for (position, rule) in file.rules.iter().enumerate() {
+            let (toolkit, tool) = rule.matches.keys();
+            by_tool.slot(toolkit, tool).push(position);
+        }
         Ok(Self {
+            by_tool,
             memo: Memo::new(file),
             sensitive,
             gated: Tier::ALL.map(|tier| file.tiers.approval(tier)),
@@ -136,21 +151,19 @@ impl Approvals {
 
     pub(super) fn bearing(&self, tool: &Tool) -> Bearing {
         let acts_as = tool.acts_as();
-        let listed = tool.name_keys().filter_map(|key| self.sensitive.get(key));
-        let is_in = |toolkit: &Option<MatchKey>| toolkit.as_ref().is_none_or(|key| tool.is_in(key));
-        let matches = |rule: &Rule| {
-            rule.categories.intersects(acts_as)
-                && rule.tool.as_ref().is_none_or(|key| tool.is_named(key))
-                && is_in(&rule.toolkit)
+        let bears = |&position: &usize| {
+            let rule = self.rules.get(position);
+            rule.is_some_and(|rule| rule.categories.intersects(acts_as))
         };
-        let rules = self.rules.iter().enumerate();
+        let named = self.by_tool.matching(tool).flatten().copied();
+        let mut rules: SmallVec<_> = named.filter(bears).collect();
+        rules.sort_unstable();
+        rules.dedup();
         Bearing {
             category: tool.category(),
             acts_as,
-            sensitive: listed.flatten().any(is_in),
-            rules: rules
-                .filter_map(|(index, rule)| matches(rule).then_some(index))
-                .collect(),
+            sensitive: self.sensitive.matching(tool).any(|&listed| listed),
+            rules,
         }
     }
 
@@ -202,8 +215,6 @@ impl Rule {
         let unless = spec.unless.as_ref().map(Schema::compile).transpose();
         Ok(Self {
             name: spec.name.as_str().into(),
-            toolkit: toolkit.map(MatchKey::of_toolkit),
-            tool: matches.tool.as_deref().map(MatchKey::new),
             categories: categories
                 .map_err(in_match("categories"))?
                 .iter()
@@ -243,8 +254,4 @@ fn listed_or<'a, T>(listed: &'a Option<Vec<T>>, all: &'a [T]) -> Result<&'a [T],
         )),
         listed => Ok(listed.unwrap_or(all)),
     }
-}
-
-fn toolkit_key(name: &str) -> Option<MatchKey> {
-    (name != "*").then(|| MatchKey::of_toolkit(name))
 }

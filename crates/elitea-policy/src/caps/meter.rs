@@ -49,7 +49,7 @@ pub struct Used {
 
 impl RunCaps {
     /// The first cap that this use is past. Reaching a cap exactly is allowed.
-    pub fn exceeded_by(&self, used: &Used, elapsed: SignedDuration) -> Option<Cap> {
+    pub(crate) fn exceeded_by(&self, used: &Used, elapsed: SignedDuration) -> Option<Cap> {
         let is_past = |&cap: &Cap| {
             self.limit(cap)
                 .is_some_and(|limit| used.toward(cap, elapsed) > limit)
@@ -61,11 +61,11 @@ impl RunCaps {
 /// Money set aside for a call in flight. Hand it back with [`Meter::settle`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "an unsettled reservation stays set aside"]
-pub struct Reservation(Money);
+pub(crate) struct Reservation(Money);
 
 /// The counters of one run. The first cap that it reaches refuses every later call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Meter {
+pub(crate) struct Meter {
     caps: RunCaps,
     started_at: Timestamp,
     used: Used,
@@ -75,7 +75,7 @@ pub struct Meter {
 
 impl Meter {
     /// A meter for a run that starts `now`.
-    pub fn new(caps: RunCaps, now: Timestamp) -> Self {
+    pub(crate) fn new(caps: RunCaps, now: Timestamp) -> Self {
         Self {
             caps,
             started_at: now,
@@ -86,23 +86,23 @@ impl Meter {
     }
 
     /// The caps in force.
-    pub fn caps(&self) -> &RunCaps {
+    pub(crate) fn caps(&self) -> &RunCaps {
         &self.caps
     }
 
     /// What has been used.
-    pub fn used(&self) -> &Used {
+    pub(crate) fn used(&self) -> &Used {
         &self.used
     }
 
     /// The cap that has refused a call.
-    pub fn reached(&self) -> Option<Cap> {
+    pub(crate) fn reached(&self) -> Option<Cap> {
         self.reached
     }
 
     /// Counts a call, unless it or an earlier overshoot passes a cap. `call.spend` is an
     /// estimate, which is only set aside.
-    pub fn admit(&mut self, call: Used, now: Timestamp) -> Result<Reservation, CapReached> {
+    pub(crate) fn admit(&mut self, call: Used, now: Timestamp) -> Result<Reservation, CapReached> {
         self.check(call, now)?;
         self.used = self.used.plus(Used {
             spend: Money::ZERO,
@@ -113,7 +113,7 @@ impl Meter {
     }
 
     /// Refuses what [`admit`](Self::admit) would refuse, and counts nothing.
-    pub fn check(&mut self, call: Used, now: Timestamp) -> Result<(), CapReached> {
+    pub(crate) fn check(&mut self, call: Used, now: Timestamp) -> Result<(), CapReached> {
         let mut after = self.used.plus(call);
         after.spend = after.spend.saturating_add(self.reserved);
         let elapsed = now.duration_since(self.started_at);
@@ -124,7 +124,7 @@ impl Meter {
     }
 
     /// Records what a call really cost and read. An overshoot stops the next call.
-    pub fn settle(&mut self, reservation: Reservation, spend: Money, records_read: u64) {
+    pub(crate) fn settle(&mut self, reservation: Reservation, spend: Money, records_read: u64) {
         self.reserved = self.reserved.saturating_sub(reservation.0);
         self.used = self.used.plus(Used {
             spend,
@@ -134,7 +134,7 @@ impl Meter {
     }
 
     /// Takes a spend total that is kept elsewhere, if it is higher than this meter's.
-    pub fn observe_spend(&mut self, total: Money) {
+    pub(crate) fn observe_spend(&mut self, total: Money) {
         self.used.spend = self.used.spend.max(total);
     }
 }

@@ -2,6 +2,8 @@
 
 use core::net::IpAddr;
 
+use foldhash::HashSet;
+
 use super::report::{Report, both_ways, code};
 use crate::Policy;
 use crate::egress::{Allowlist, Destination, Item};
@@ -22,7 +24,12 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
             );
             report.add(direction, SETTING, message);
         }
-        for item in other.0.iter().filter(|item| !admits(stricter, item)) {
+        let listed: HashSet<_> = stricter.0.iter().map(Item::to_string).collect();
+        let unlisted = other
+            .0
+            .iter()
+            .filter(|item| !listed.contains(&item.to_string()));
+        for item in unlisted.filter(|item| !admits(stricter, item)) {
             let state = direction.words("may now", "may no longer");
             report.add(
                 direction,
@@ -33,7 +40,7 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
     }
 }
 
-/// Whether the list already admits whatever `item` does.
+/// Whether the list, which lacks `item`, already admits whatever that does.
 fn admits(list: &Allowlist, item: &Item) -> bool {
     let written = item.to_string();
     if let Some((base, bits)) = range(&written) {
@@ -44,7 +51,7 @@ fn admits(list: &Allowlist, item: &Item) -> bool {
                     && reaches(&Allowlist(vec![own.clone()]), base, 0)
             })
         };
-        return list.0.iter().any(|own| own == item || holds(own));
+        return list.0.iter().any(holds);
     }
     // No item names port 0, so only an item for every port matches it.
     let with_port = written
@@ -54,12 +61,9 @@ fn admits(list: &Allowlist, item: &Item) -> bool {
     let (host, port) = with_port.unwrap_or((&written, 0));
     if is_private_name(host) {
         // Naming a host also admits its private addresses, which no wildcard does.
-        return list
-            .0
-            .iter()
-            .any(|own| own == item || own.to_string() == host);
+        return list.0.iter().any(|own| own.to_string() == host);
     }
-    list.0.contains(item) || reaches(list, host, port)
+    reaches(list, host, port)
 }
 
 fn range(item: &str) -> Option<(&str, u32)> {

@@ -2,64 +2,67 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Direction;
+use super::gates::Gates;
 use super::report::{Report, both_ways, code, listed};
-use super::{Direction, gates};
 use crate::breaker::Limits;
 use crate::caps::Cap;
+use crate::policy::folders::{ByFolder, WILDCARDS, trimmed};
 use crate::{Policy, Tier};
 
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
-    let mut losses = BTreeMap::new();
-    for (stricter, other, direction) in both_ways(old.file(), new.file()) {
-        for agents in &stricter.agents {
-            let covering = other
-                .agents
-                .iter()
-                .filter(|wide| covers(&wide.files, &agents.files));
-            let assured = covering.map(|wide| wide.tier).max().unwrap_or(Tier::Low);
-            if assured < agents.tier {
-                let (files, tier) = (code(&agents.files), agents.tier);
-                let message = match direction {
-                    Direction::Looser => {
-                        format!("files in {files} can drop from {tier} to {assured}")
-                    }
-                    _ => format!("files in {files} rise from {assured} to {tier}"),
-                };
-                report.add(direction, "agents", message);
-                if direction == Direction::Looser {
-                    continue;
-                }
-                // Tiers do not inherit, and some of the files may have had any tier in between.
-                let earlier = other.agents.iter().map(|entry| entry.tier).chain([assured]);
-                for from in
-                    BTreeSet::from_iter(earlier.filter(|from| (assured..tier).contains(from)))
-                {
-                    let lost = losses
-                        .entry((from, tier))
-                        .or_insert_with(|| lost_by_rising(new, from, tier));
-                    if !lost.is_empty() {
-                        let lost = listed(lost.iter().map(code));
-                        let message = format!(
-                            "files in {files} that rise from {from} to {tier} lose {lost}, since tiers do not inherit"
-                        );
-                        report.add(Direction::Looser, "agents", message);
-                    }
-                }
+    compare_tiers(old, new, report);
+    for (stricter, other, direction) in both_ways(&old.file().ignore, &new.file().ignore) {
+        let accepted = ByFolder::from_iter(stricter.iter().map(|it| (&*it.files, it)));
+        for ignore in other {
+            let mut near = accepted.near(trimmed(&ignore.files));
+            if !near.any(|wide| wide.code == ignore.code && covers(&wide.files, &ignore.files)) {
+                let state = direction.words("now", "no longer");
+                let (finding, files) = (code(&ignore.code), code(&ignore.files));
+                report.add(
+                    direction,
+                    "ignore",
+                    format!("{finding} is {state} ignored in {files}"),
+                );
             }
         }
-        for ignore in &other.ignore {
-            let mut same_code = stricter
-                .ignore
-                .iter()
-                .filter(|wide| wide.code == ignore.code);
-            if !same_code.any(|wide| covers(&wide.files, &ignore.files)) {
-                let state = direction.words("now", "no longer");
-                let message = format!(
-                    "{} is {state} ignored in {}",
-                    code(&ignore.code),
-                    code(&ignore.files)
-                );
-                report.add(direction, "ignore", message);
+    }
+}
+
+fn compare_tiers(old: &Policy, new: &Policy, report: &mut Report) {
+    let mut losses = BTreeMap::new();
+    for (stricter, other, direction) in both_ways(&old.file().agents, &new.file().agents) {
+        let other_tiers = BTreeSet::from_iter(other.iter().map(|entry| entry.tier));
+        let other = ByFolder::from_iter(other.iter().map(|it| (&*it.files, it)));
+        for agents in stricter {
+            let near = other.near(trimmed(&agents.files));
+            let covering = near.filter(|wide| covers(&wide.files, &agents.files));
+            let assured = covering.map(|wide| wide.tier).max().unwrap_or(Tier::Low);
+            let (files, tier) = (code(&agents.files), agents.tier);
+            if assured >= tier {
+                continue;
+            }
+            if direction == Direction::Looser {
+                let message = format!("files in {files} can drop from {tier} to {assured}");
+                report.add(direction, "agents", message);
+                continue;
+            }
+            let message = format!("files in {files} rise from {assured} to {tier}");
+            report.add(direction, "agents", message);
+            // Tiers do not inherit, and some of the files may have had any tier in between.
+            let between = other_tiers
+                .range(assured..tier)
+                .filter(|&&from| from != assured);
+            for &from in [&assured].into_iter().chain(between) {
+                let lost = losses.entry((from, tier));
+                let lost = lost.or_insert_with(|| lost_by_rising(new, from, tier));
+                if !lost.is_empty() {
+                    let lost = listed(lost.iter().map(code));
+                    let message = format!(
+                        "files in {files} that rise from {from} to {tier} lose {lost}, since tiers do not inherit"
+                    );
+                    report.add(Direction::Looser, "agents", message);
+                }
             }
         }
     }
@@ -67,7 +70,7 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
 
 /// The settings that hold an agent back at the tier `from`, and that the tier `to` does not match.
 fn lost_by_rising(policy: &Policy, from: Tier, to: Tier) -> Vec<String> {
-    let mut lost = Vec::from_iter(gates::lost_between(policy, from, to));
+    let mut lost = Vec::from_iter(Gates::of(policy).lost_between(from, to));
     if policy.requires_hitl(from) && !policy.requires_hitl(to) {
         lost.push(format!("tiers.{from}.require_hitl"));
     }
@@ -93,7 +96,7 @@ fn lost_by_rising(policy: &Policy, from: Tier, to: Tier) -> Vec<String> {
 fn covers(wide: &str, narrow: &str) -> bool {
     let [wide, narrow] = [wide, narrow].map(|files| files.trim_start_matches("./"));
     let folder = wide.trim_end_matches("/**").trim_end_matches('/');
-    let is_literal = !folder.contains(['*', '?', '[', '{']);
+    let is_literal = !folder.contains(WILDCARDS);
     let below = narrow
         .strip_prefix(folder)
         .and_then(|rest| rest.strip_prefix('/'));

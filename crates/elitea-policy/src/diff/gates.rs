@@ -1,147 +1,196 @@
 //! Approvals and denials. All four sources of them are brought to one form, so that one can stand
 //! in for another.
 
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::Direction;
 use super::report::{Report, both_ways, code, listed};
 use crate::approval::{Mode, RuleEffect, RuleSpec};
-use crate::tools::{Categories, Category, MatchKey, Tool};
+use crate::tools::{Categories, Category, MatchKey, Tool, ToolIndex};
 use crate::{Policy, Tier};
+
+/// Calls, by their tier and their tool's category.
+type Cells = BTreeSet<(Tier, Category)>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Strength {
+    ApprovalAfterRead,
+    Approval,
+    Denial,
+}
+
+/// What a gate does to the calls that it matches.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Hold<'a> {
+    strength: Strength,
+    unless: Option<&'a Value>,
+}
 
 /// A set of calls, and what happens to them.
 pub(super) struct Gate<'a> {
     setting: String,
-    rule: Option<&'a RuleSpec>,
     pub(super) toolkit: Option<(&'a str, MatchKey)>,
     pub(super) tool: Option<(&'a str, MatchKey)>,
-    categories: Categories,
-    pub(super) tiers: Vec<Tier>,
-    only_after_read: bool,
+    cells: Cells,
+    hold: Hold<'a>,
 }
 
-impl<'a> Gate<'a> {
-    pub(super) fn all(policy: &'a Policy) -> Vec<Self> {
+/// The gates of one policy.
+pub(super) struct Gates<'a> {
+    pub(super) all: Vec<Gate<'a>>,
+    /// Gates that differ only in their cells are merged here, so no look-up reads them one by one.
+    index: ToolIndex<HashMap<Hold<'a>, Cells>>,
+}
+
+fn cells(tiers: &[Tier], categories: &[Category]) -> Cells {
+    let at = |&tier: &Tier| categories.iter().map(move |&category| (tier, category));
+    tiers.iter().flat_map(at).collect()
+}
+
+impl<'a> Hold<'a> {
+    /// The cells of `held` in which a call fares no better than under this hold.
+    fn matched_in<'g>(self, held: impl Iterator<Item = &'g HashMap<Self, Cells>>) -> Cells
+    where
+        'a: 'g,
+    {
+        let strengths = [
+            Strength::ApprovalAfterRead,
+            Strength::Approval,
+            Strength::Denial,
+        ];
+        let mut matched = Cells::new();
+        for held in held {
+            for strength in strengths.into_iter().filter(|&it| it >= self.strength) {
+                for unless in [None].into_iter().chain(self.unless.map(Some)) {
+                    matched.extend(held.get(&Self { strength, unless }).into_iter().flatten());
+                }
+            }
+        }
+        matched
+    }
+}
+
+impl<'a> Gates<'a> {
+    pub(super) fn of(policy: &'a Policy) -> Self {
         let file = policy.file();
-        let mut gates = Vec::new();
+        let mut all = Vec::new();
         for tier in Tier::ALL {
-            let at_tier = |key, categories, only_after_read| Self {
-                categories,
-                tiers: vec![tier],
-                only_after_read,
-                ..Self::on(format!("tiers.{tier}.{key}"), None, None)
+            let at_tier = |key, categories: Categories, strength| Gate {
+                cells: categories.iter().map(|category| (tier, category)).collect(),
+                ..Gate::on(format!("tiers.{tier}.{key}"), None, None, strength)
             };
-            gates.push(at_tier("approval", file.tiers.approval(tier), false));
+            all.push(at_tier(
+                "approval",
+                file.tiers.approval(tier),
+                Strength::Approval,
+            ));
             if file.tiers.read_then_act(tier) {
-                gates.push(at_tier("read_then_act", Categories::IRREVERSIBLE, true));
+                let strength = Strength::ApprovalAfterRead;
+                all.push(at_tier("read_then_act", Categories::IRREVERSIBLE, strength));
             }
         }
         for (toolkit, tools) in &file.sensitive_tools {
-            let setting = || format!("sensitive_tools.{toolkit}");
-            gates.extend(
-                tools
-                    .iter()
-                    .map(|tool| Self::on(setting(), Some(toolkit), Some(tool))),
-            );
+            for tool in tools {
+                let setting = format!("sensitive_tools.{toolkit}");
+                all.push(Gate::on(
+                    setting,
+                    Some(toolkit),
+                    Some(tool),
+                    Strength::Approval,
+                ));
+            }
         }
         let enforced = file.rules.iter().filter(|rule| rule.mode == Mode::Enforce);
-        gates.extend(enforced.map(Self::of_rule));
-        gates
+        all.extend(enforced.map(Gate::of_rule));
+
+        let mut index = ToolIndex::<HashMap<_, Cells>>::default();
+        for gate in &all {
+            let [toolkit, tool] = gate.keys().map(Option::<&_>::cloned);
+            let held = index.slot(toolkit, tool).entry(gate.hold);
+            held.or_default().extend(&gate.cells);
+        }
+        Self { all, index }
     }
 
-    fn on(setting: String, toolkit: Option<&'a str>, tool: Option<&'a str>) -> Self {
+    /// The cells in which one of these gates would do the work of `gate`.
+    fn standing_in_for(&self, gate: &Gate<'a>) -> Cells {
+        let [toolkit, tool] = gate.keys();
+        gate.hold.matched_in(self.index.covering(toolkit, tool))
+    }
+
+    /// Whether these gates hold `here` back in some way that `other` do not hold `there`.
+    pub(super) fn hold_more(&self, here: &Tool<'_>, other: &Self, there: &Tool<'_>) -> bool {
+        let holds = |cells: &Cells, tier, tool: &Tool<'_>| {
+            tool.acts_as()
+                .iter()
+                .any(|category| cells.contains(&(tier, category)))
+        };
+        self.index.matching(here).flatten().any(|(hold, cells)| {
+            let matched = hold.matched_in(other.index.matching(there));
+            let is_lost = |tier| holds(cells, tier, here) && !holds(&matched, tier, there);
+            Tier::ALL.into_iter().any(is_lost)
+        })
+    }
+
+    /// The setting of a gate that holds calls at the tier `from`, and has no match at the tier `to`.
+    pub(super) fn lost_between(&self, from: Tier, to: Tier) -> Option<String> {
+        let is_lost = |gate: &&Gate<'a>| {
+            let matched = self.standing_in_for(gate);
+            let mut cells = gate.cells.iter();
+            cells.any(|&(tier, category)| tier == from && !matched.contains(&(to, category)))
+        };
+        self.all
+            .iter()
+            .find(is_lost)
+            .map(|lost| lost.setting.clone())
+    }
+}
+
+impl<'a> Gate<'a> {
+    fn on(
+        setting: String,
+        toolkit: Option<&'a str>,
+        tool: Option<&'a str>,
+        strength: Strength,
+    ) -> Self {
         Self {
             setting,
-            rule: None,
-            toolkit: toolkit
-                .filter(|name| *name != "*")
-                .map(|name| (name, MatchKey::of_toolkit(name))),
+            toolkit: toolkit.and_then(|name| Some((name, MatchKey::of_toolkit_or_any(name)?))),
             tool: tool.map(|name| (name, MatchKey::new(name))),
-            categories: Category::ALL.into_iter().collect(),
-            tiers: Tier::ALL.to_vec(),
-            only_after_read: false,
+            cells: cells(&Tier::ALL, &Category::ALL),
+            hold: Hold {
+                strength,
+                unless: None,
+            },
         }
     }
 
     fn of_rule(rule: &'a RuleSpec) -> Self {
+        let strength = match rule.effect {
+            RuleEffect::RequireApproval => Strength::Approval,
+            RuleEffect::Deny => Strength::Denial,
+        };
         let matches = &rule.matches;
-        let any = Self::on(
-            format!("rules.{}", rule.name),
-            matches.toolkit.as_deref(),
-            matches.tool.as_deref(),
+        let (toolkit, tool) = (matches.toolkit.as_deref(), matches.tool.as_deref());
+        let mut gate = Self::on(format!("rules.{}", rule.name), toolkit, tool, strength);
+        gate.hold.unless = rule.unless.as_ref();
+        gate.cells = cells(
+            matches.tiers.as_deref().unwrap_or(&Tier::ALL),
+            matches.categories.as_deref().unwrap_or(&Category::ALL),
         );
-        Self {
-            rule: Some(rule),
-            categories: matches
-                .categories
-                .as_ref()
-                .map_or(any.categories, |listed| listed.iter().copied().collect()),
-            tiers: Tier::ALL
-                .into_iter()
-                .filter(|tier| {
-                    matches
-                        .tiers
-                        .as_ref()
-                        .is_none_or(|listed| listed.contains(tier))
-                })
-                .collect(),
-            ..any
-        }
+        gate
     }
 
-    fn effect(&self) -> RuleEffect {
-        self.rule
-            .map_or(RuleEffect::RequireApproval, |rule| rule.effect)
-    }
-
-    fn unless(&self) -> Option<&Value> {
-        self.rule?.unless.as_ref()
+    fn keys(&self) -> [Option<&MatchKey>; 2] {
+        [&self.toolkit, &self.tool].map(|named| named.as_ref().map(|(_, key)| key))
     }
 
     pub(super) fn has_every_category(&self) -> bool {
-        Category::ALL
-            .into_iter()
-            .all(|category| self.categories.contains(category))
-    }
-
-    pub(super) fn matches(&self, tool: &Tool<'_>) -> bool {
-        self.categories.intersects(tool.acts_as())
-            && self.tool.as_ref().is_none_or(|(_, key)| tool.is_named(key))
-            && self.toolkit.as_ref().is_none_or(|(_, key)| tool.is_in(key))
-    }
-
-    /// Whether a call that both match fares no better here than under `other`.
-    pub(super) fn is_as_strict_as(&self, other: &Self) -> bool {
-        self.effect() >= other.effect()
-            && (other.only_after_read || !self.only_after_read)
-            && self.unless().is_none_or(|own| Some(own) == other.unless())
-    }
-
-    fn names_all_of(&self, other: &Self) -> bool {
-        let covers = |wide: &Option<(&str, MatchKey)>, narrow: &Option<(&str, MatchKey)>| {
-            wide.as_ref()
-                .is_none_or(|(_, wide)| narrow.as_ref().is_some_and(|(_, key)| key == wide))
-        };
-        covers(&self.toolkit, &other.toolkit) && covers(&self.tool, &other.tool)
-    }
-
-    /// The tiers and categories at which none of `others` does this gate's work.
-    fn uncovered(&self, others: &[Self]) -> Vec<(Tier, Category)> {
-        let stand_ins = others
-            .iter()
-            .filter(|other| other.names_all_of(self) && other.is_as_strict_as(self));
-        let stand_ins: Vec<_> = stand_ins.collect();
-        let cells = self
-            .tiers
-            .iter()
-            .flat_map(|&tier| self.categories.iter().map(move |category| (tier, category)));
-        cells
-            .filter(|(tier, category)| {
-                !stand_ins
-                    .iter()
-                    .any(|other| other.tiers.contains(tier) && other.categories.contains(*category))
-            })
-            .collect()
+        let categories: Categories = self.cells.iter().map(|&(_, category)| category).collect();
+        categories.iter().eq(Category::ALL)
     }
 
     fn describe(&self, cells: &[(Tier, Category)], direction: Direction) -> String {
@@ -165,59 +214,42 @@ impl<'a> Gate<'a> {
         if tiers.len() < Tier::ALL.len() {
             words += &format!(" at {}", listed(tiers));
         }
-        if self.only_after_read {
-            words += " that follow a read";
-        }
-        let outcome = match self.effect() {
-            RuleEffect::RequireApproval => {
-                direction.words("no longer need approval", "now need approval")
-            }
-            RuleEffect::Deny => direction.words("are no longer denied", "are now denied"),
+        let outcome = match self.hold.strength {
+            Strength::ApprovalAfterRead => direction.words(
+                "that follow a read no longer need approval",
+                "that follow a read now need approval",
+            ),
+            Strength::Approval => direction.words("no longer need approval", "now need approval"),
+            Strength::Denial => direction.words("are no longer denied", "are now denied"),
         };
-        let exception = self.unless().map_or("", |_| " (outside its `unless`)");
+        let exception = self.hold.unless.map_or("", |_| " (outside its `unless`)");
         format!("{words} {outcome}{exception}")
     }
 }
 
-/// The setting of a gate that holds calls at the tier `from`, and has no match at the tier `to`.
-pub(super) fn lost_between(policy: &Policy, from: Tier, to: Tier) -> Option<String> {
-    let all = Gate::all(policy);
-    Gate::all(policy)
-        .into_iter()
-        .filter(|gate| gate.tiers.contains(&from) && !gate.tiers.contains(&to))
-        .map(|gate| Gate {
-            tiers: vec![to],
-            ..gate
-        })
-        .find(|moved| !moved.uncovered(&all).is_empty())
-        .map(|lost| lost.setting)
-}
-
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
-    let gates = [old, new].map(Gate::all);
-    let [old_gates, new_gates] = &gates;
-    for (holder, other, direction) in both_ways(old_gates, new_gates) {
-        for gate in holder {
-            let mut cells = gate.uncovered(other);
-            // Where an approval is needed anyway, the loss or gain is reported there.
-            cells.retain(|&(tier, category)| {
-                let policy = if direction == Direction::Looser {
-                    old
-                } else {
-                    new
-                };
-                !(gate.only_after_read && policy.file().tiers.approval(tier).contains(category))
-            });
+    let [before, after] = [old, new].map(|policy| (&policy.file().tiers, Gates::of(policy)));
+    for ((tiers, holder), (_, other), direction) in both_ways(&before, &after) {
+        let excuses = other
+            .all
+            .iter()
+            .filter_map(|it| Some((&it.setting, it.hold.unless?)));
+        let excuses: HashMap<_, _> = excuses.collect();
+        for gate in &holder.all {
+            let matched = other.standing_in_for(gate);
+            let mut cells: Vec<_> = gate.cells.difference(&matched).copied().collect();
+            if gate.hold.strength == Strength::ApprovalAfterRead {
+                // Where an approval is needed anyway, the loss or gain is reported there.
+                cells.retain(|&(tier, category)| !tiers.approval(tier).contains(category));
+            }
             if cells.is_empty() {
                 continue;
             }
-            let same_rule = other
-                .iter()
-                .find(|twin| twin.rule.is_some() && twin.setting == gate.setting);
-            let other_unless = same_rule
-                .and_then(Gate::unless)
-                .filter(|&unless| Some(unless) != gate.unless());
-            match (other_unless, gate.unless(), direction) {
+            let own_unless = gate.hold.unless;
+            let other_unless = excuses
+                .get(&gate.setting)
+                .filter(|&&it| Some(it) != own_unless);
+            match (other_unless, own_unless, direction) {
                 (Some(_), Some(_), Direction::Looser) => {
                     report.unproven(&gate.setting, "`unless` changed")
                 }

@@ -1,5 +1,7 @@
 //! Guardrails. Every matching entry runs, so each detector only needs some other to do its work.
 
+use foldhash::{HashMap, HashSet};
+
 use super::Direction;
 use super::report::{Report, both_ways, code, listed};
 use super::scopes::{covers, includes};
@@ -25,15 +27,10 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
         Vec::from_iter(checks)
     });
     for (stricter, others, direction) in both_ways(&before, &after) {
+        let twins: HashMap<_, _> = others.iter().rev().map(|it| (it.names(), it)).collect();
         for check in stricter {
-            let is_twin = |other: &&Check<'_>| {
-                other.entry.name == check.entry.name
-                    && other.detector.effective_name() == check.detector.effective_name()
-            };
-            let twin = others
-                .iter()
-                .find(is_twin)
-                .filter(|twin| check.is_comparable_to(twin));
+            let twin = twins.get(&check.names()).copied();
+            let twin = twin.filter(|twin| check.is_comparable_to(twin));
             let mut candidates = twin
                 .into_iter()
                 .chain(others)
@@ -63,6 +60,10 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
 const UNPROVEN: &str = "has other classifier settings, which cannot be proved safe";
 
 impl Check<'_> {
+    fn names(&self) -> (&str, &str) {
+        (&self.entry.name, self.detector.effective_name())
+    }
+
     fn is_comparable_to(&self, other: &Self) -> bool {
         self.entry.guardrail.stage == other.entry.guardrail.stage
             && self.detector.kind == other.detector.kind
@@ -131,10 +132,11 @@ impl Check<'_> {
             ("patterns", &own.patterns, &their.patterns),
             ("terms", &own.terms, &their.terms),
         ] {
+            let their: HashSet<_> = their.iter().flatten().collect();
             let absent = own
                 .iter()
                 .flatten()
-                .filter(|item| !their.iter().flatten().any(|other| other == *item))
+                .filter(|it| !their.contains(it))
                 .count();
             lead(
                 absent > 0,

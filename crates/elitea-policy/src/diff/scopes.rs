@@ -1,5 +1,7 @@
 //! Scopes as sets of calls.
 
+use std::collections::BTreeSet;
+
 use crate::scope::Scope;
 
 /// Whether `wide` selects every call that `narrow` does.
@@ -30,14 +32,16 @@ pub(super) fn shared(a: &Scope, b: &Scope) -> Option<Scope> {
 }
 
 /// An empty list is all.
-pub(super) fn includes<T: PartialEq>(wide: &[T], narrow: &[T]) -> bool {
-    wide.is_empty() || !narrow.is_empty() && narrow.iter().all(|item| wide.contains(item))
+pub(super) fn includes<T: Ord>(wide: &[T], narrow: &[T]) -> bool {
+    let is_subset = || BTreeSet::from_iter(narrow).is_subset(&BTreeSet::from_iter(wide));
+    wide.is_empty() || !narrow.is_empty() && is_subset()
 }
 
-fn common<T: PartialEq + Clone>(a: &[T], b: &[T]) -> Option<Vec<T>> {
+fn common<T: Ord + Clone>(a: &[T], b: &[T]) -> Option<Vec<T>> {
     if a.is_empty() || b.is_empty() {
         return Some([a, b].concat());
     }
+    let b = BTreeSet::from_iter(b);
     let both: Vec<_> = a.iter().filter(|item| b.contains(item)).cloned().collect();
     (!both.is_empty()).then_some(both)
 }

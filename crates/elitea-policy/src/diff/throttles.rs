@@ -1,6 +1,9 @@
 //! Rate limits. The narrowest entry wins, so adding one can loosen another.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::Direction;
 use super::report::{Report, both_ways, code};
@@ -8,6 +11,48 @@ use super::scopes::{covers, covers_models, includes, shared};
 use crate::Policy;
 use crate::scope::Scope;
 use crate::throttle::{Class, RateLimitSpec, Unit};
+
+/// Entries of one class.
+struct Entries<'a> {
+    all: Vec<&'a RateLimitSpec>,
+    /// Positions by each of [`ids`]. `None` has the entries that list no id.
+    by_id: HashMap<Option<u32>, Vec<usize>>,
+}
+
+/// The ids of what the entry's class counts.
+fn ids(entry: &RateLimitSpec) -> &[u32] {
+    match entry.class() {
+        Class::Agent => &entry.scope.agent_ids,
+        Class::User => &entry.scope.user_ids,
+        Class::Project => &entry.scope.project_ids,
+    }
+}
+
+impl<'a> Entries<'a> {
+    fn new(all: Vec<&'a RateLimitSpec>) -> Self {
+        let mut by_id: HashMap<_, Vec<_>> = HashMap::default();
+        for (position, entry) in all.iter().enumerate() {
+            let listed = ids(entry).iter().copied().map(Some);
+            for id in listed.chain(ids(entry).is_empty().then_some(None)) {
+                by_id.entry(id).or_default().push(position);
+            }
+        }
+        Self { all, by_id }
+    }
+
+    /// Those that could share a call with `entry`, in order.
+    fn near(&self, entry: &RateLimitSpec) -> Vec<&'a RateLimitSpec> {
+        if ids(entry).is_empty() {
+            return self.all.clone();
+        }
+        let keys = ids(entry).iter().copied().map(Some).chain([None]);
+        let positions = BTreeSet::from_iter(keys.filter_map(|id| self.by_id.get(&id)).flatten());
+        positions
+            .into_iter()
+            .filter_map(|&at| self.all.get(at).copied())
+            .collect()
+    }
+}
 
 pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
     if old.file().rate_limits == new.file().rate_limits {
@@ -17,13 +62,14 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
         for unit in [Unit::Requests, Unit::Tokens] {
             let [before, after] = [old, new].map(|policy| {
                 let entries = policy.file().rate_limits.iter();
-                Vec::from_iter(
-                    entries.filter(|entry| entry.class() == class && entry.rate_limit.of(unit) > 0),
-                )
+                let counting =
+                    entries.filter(|it| it.class() == class && it.rate_limit.of(unit) > 0);
+                Entries::new(counting.collect())
             });
             for (stricter, other, direction) in both_ways(&before, &after) {
-                for entry in stricter {
-                    if let Some(message) = difference(entry, stricter, other, unit, direction) {
+                for entry in &stricter.all {
+                    let (peers, others) = (stricter.near(entry), other.near(entry));
+                    if let Some(message) = difference(entry, &peers, &others, unit, direction) {
                         report.add(direction, &format!("rate_limits.{}", entry.name), message);
                     }
                 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Direction;
-use super::gates::Gate;
+use super::gates::{Gate, Gates};
 use super::report::{Report, code, listed};
 use crate::tools::{
     Categories, Category, CategorySource, MatchKey, Tool, ToolRef, ToolkitSpec, builtin_categories,
@@ -12,11 +12,12 @@ use crate::tools::{
 };
 use crate::{Policy, Tier};
 
-const SENDS: Categories = Categories::of(Category::ExternalSend).with(Category::Payment);
+/// Toolkits with no type are tried in pairs, and so could cost the square of their number.
+const MOST_PAIRS: usize = 1 << 16;
 
 struct Side<'a> {
     policy: &'a Policy,
-    gates: Vec<Gate<'a>>,
+    gates: Gates<'a>,
     toolkits: BTreeMap<MatchKey, &'a ToolkitSpec>,
 }
 
@@ -25,7 +26,7 @@ impl<'a> Side<'a> {
         let toolkits = policy.file().toolkits.iter();
         Self {
             policy,
-            gates: Gate::all(policy),
+            gates: Gates::of(policy),
             toolkits: toolkits
                 .map(|(name, spec)| (MatchKey::of_toolkit(name), spec))
                 .collect(),
@@ -35,24 +36,6 @@ impl<'a> Side<'a> {
     fn type_of(&self, key: &MatchKey) -> Option<&'a str> {
         let declared = self.toolkits.get(key)?.toolkit_type.as_deref();
         declared.filter(|name| MatchKey::of_toolkit(name) != *key)
-    }
-
-    /// Whether this policy's gates hold `here` back in some way that they do not hold `there`.
-    fn holds_more(&self, here: &Tool<'_>, other: &Self, there: &Tool<'_>) -> bool {
-        let others: Vec<_> = other
-            .gates
-            .iter()
-            .filter(|gate| gate.matches(there))
-            .collect();
-        self.gates
-            .iter()
-            .filter(|gate| gate.matches(here))
-            .any(|gate| {
-                let stand_ins = || others.iter().filter(|other| other.is_as_strict_as(gate));
-                gate.tiers
-                    .iter()
-                    .any(|tier| !stand_ins().any(|other| other.tiers.contains(tier)))
-            })
     }
 }
 
@@ -79,10 +62,6 @@ impl<'a> Toolkit<'a> {
         let built_in = builtin_type(name)
             .into_iter()
             .flat_map(|own| builtin_tools().filter(move |tool| tool.toolkit_type == own));
-        let gates = sides.iter().flat_map(|side| &side.gates);
-        let gates: Vec<_> = gates
-            .filter(|gate| gate.toolkit.as_ref().is_some_and(|(_, own)| own == key))
-            .collect();
         let [before, after] = specs;
         Self {
             name,
@@ -96,19 +75,51 @@ impl<'a> Toolkit<'a> {
                 .chain(built_in.map(|tool| tool.name))
                 .map(|tool| (MatchKey::new(tool), tool))
                 .collect(),
-            gated_tools: gates
-                .iter()
-                .filter_map(|gate| Some(gate.tool.as_ref()?.0))
-                .collect(),
-            is_gated_by_category: gates.iter().any(|gate| !gate.has_every_category()),
+            gated_tools: Vec::new(),
+            is_gated_by_category: false,
         }
     }
 
-    /// Whether a call that gives both names can fare otherwise than a call that gives either.
-    fn interacts_with(&self, other: &Self) -> bool {
-        self.is_gated_by_category
-            || other.is_gated_by_category
-            || self.tools.keys().any(|tool| other.tools.contains_key(tool))
+    fn add_gate(&mut self, gate: &Gate<'a>) {
+        self.gated_tools
+            .extend(gate.tool.as_ref().map(|(name, _)| *name));
+        self.is_gated_by_category |= !gate.has_every_category();
+    }
+}
+
+/// Toolkits with no type on file. A host can give one of them as the type of another.
+#[derive(Default)]
+struct Untyped<'k> {
+    all: Vec<&'k MatchKey>,
+    gated_by_category: Vec<&'k MatchKey>,
+    by_tool: BTreeMap<&'k MatchKey, Vec<&'k MatchKey>>,
+}
+
+impl<'k> Untyped<'k> {
+    fn among(toolkits: impl Iterator<Item = (&'k MatchKey, &'k Toolkit<'k>)>) -> Self {
+        let mut untyped = Self::default();
+        for (key, toolkit) in toolkits.filter(|(_, toolkit)| toolkit.types.is_empty()) {
+            untyped.all.push(key);
+            untyped
+                .gated_by_category
+                .extend(toolkit.is_gated_by_category.then_some(key));
+            for tool in toolkit.tools.keys() {
+                untyped.by_tool.entry(tool).or_default().push(key);
+            }
+        }
+        untyped
+    }
+
+    /// Those with which a call that gives both names can fare otherwise than one that gives either.
+    fn partners(&self, key: &MatchKey, own: &Toolkit<'_>) -> BTreeSet<&'k MatchKey> {
+        let gated = if own.is_gated_by_category {
+            &self.all
+        } else {
+            &self.gated_by_category
+        };
+        let sharing = own.tools.keys().filter_map(|tool| self.by_tool.get(tool));
+        let partners = sharing.flatten().chain(gated).copied();
+        partners.filter(|&other| other != key).collect()
     }
 }
 
@@ -122,67 +133,80 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
         let declared = side.policy.file().toolkits.iter();
         let declared =
             declared.flat_map(|(name, spec)| [Some(name.as_str()), spec.toolkit_type.as_deref()]);
-        let gated = side
-            .gates
-            .iter()
-            .map(|gate| gate.toolkit.as_ref().map(|(name, _)| *name));
-        for name in declared.chain(gated).flatten() {
+        for name in declared.flatten() {
             let entry = toolkits.entry(MatchKey::of_toolkit(name));
             entry.or_insert_with_key(|key| Toolkit::of(&sides, key, name));
         }
+        for gate in &side.gates.all {
+            if let Some((name, key)) = &gate.toolkit {
+                let entry = toolkits.entry(key.clone());
+                entry
+                    .or_insert_with(|| Toolkit::of(&sides, key, name))
+                    .add_gate(gate);
+            }
+        }
     }
     // A gate can name a tool with a prefix, which takes the category of the name without it.
-    let gated = sides
-        .iter()
-        .flat_map(|side| &side.gates)
-        .filter_map(|gate| gate.tool.as_ref());
-    let prefixed: Vec<_> = gated
-        .map(|(tool, _)| *tool)
-        .filter(|tool| name_forms(tool).count() > 1)
-        .collect();
-    for (key, toolkit) in &toolkits {
-        compare_type(&sides, key, toolkit.name, report);
-        let probes = probes(key, toolkit, &toolkits, &prefixed);
-        compare_tools(&sides, toolkit.name, probes, report);
+    let gates = sides.iter().flat_map(|side| &side.gates.all);
+    let gated = gates.filter_map(|gate| Some(gate.tool.as_ref()?.0));
+    let prefixed: BTreeSet<_> = gated.filter(|tool| name_forms(tool).count() > 1).collect();
+
+    let untyped = Untyped::among(toolkits.iter());
+    let changed = Untyped::among(toolkits.iter().filter(|(_, toolkit)| toolkit.changed));
+    let mut pairs = 0;
+    for (key, own) in &toolkits {
+        compare_type(&sides, key, own.name, report);
+        let mut partners = BTreeSet::new();
+        if own.types.is_empty() && pairs <= MOST_PAIRS {
+            partners = if own.changed { &untyped } else { &changed }.partners(key, own);
+            pairs += partners.len();
+        }
+        let types: Vec<_> = own
+            .types
+            .iter()
+            .filter_map(|key| toolkits.get(key))
+            .collect();
+        let partners = partners.into_iter().filter_map(|key| toolkits.get(key));
+        compare_tools(
+            &sides,
+            own.name,
+            probes(own, &types, partners, &prefixed),
+            report,
+        );
+    }
+    if pairs > MOST_PAIRS {
+        let what = "too many toolkits with no `type` share tool names or gates to try each pair";
+        report.unproven("toolkits", what);
     }
 }
 
 /// The calls of `own` that the change could affect.
 fn probes<'a>(
-    key: &MatchKey,
-    own: &Toolkit<'a>,
-    all: &BTreeMap<MatchKey, Toolkit<'a>>,
-    prefixed: &[&'a str],
+    own: &'a Toolkit<'a>,
+    types: &[&'a Toolkit<'a>],
+    partners: impl Iterator<Item = &'a Toolkit<'a>>,
+    prefixed: &BTreeSet<&'a str>,
 ) -> Vec<ToolRef<'a>> {
-    let types: Vec<_> = own.types.iter().filter_map(|key| all.get(key)).collect();
     let tools_with = |others: &[&Toolkit<'a>]| -> BTreeSet<&'a str> {
-        let named = others
-            .iter()
-            .chain([&own])
-            .flat_map(|kit| kit.tools.values().chain(&kit.gated_tools));
+        let toolkits = others.iter().chain([&own]);
+        let named = toolkits.flat_map(|kit| kit.tools.values().chain(&kit.gated_tools));
         named.chain(prefixed).copied().collect()
     };
     let mut probes = Vec::new();
     if own.changed || types.iter().any(|kit| kit.changed) {
-        probes.extend(
-            tools_with(&types)
-                .into_iter()
-                .map(|tool| ToolRef::new(own.name, tool)),
-        );
+        let tools = tools_with(types).into_iter();
+        probes.extend(tools.map(|tool| ToolRef::new(own.name, tool)));
     }
-    // A host may also give a type with the name. With no type on file, it can be any.
-    for (other_key, other) in all.iter().filter(|(_, other)| own.changed || other.changed) {
-        let may_be_type = match own.types.is_empty() {
-            true => other_key != key && other.types.is_empty() && own.interacts_with(other),
-            false => own.types.contains(other_key),
-        };
-        if may_be_type {
-            let toolkit_name = Some(own.name);
-            probes.extend(tools_with(&[other]).into_iter().map(|tool| ToolRef {
-                toolkit_name,
-                ..ToolRef::new(other.name, tool)
-            }));
-        }
+    // A host may also give a type with the name.
+    let types = types
+        .iter()
+        .copied()
+        .filter(|kit| own.changed || kit.changed);
+    for other in types.chain(partners) {
+        probes.extend(tools_with(&[other]).into_iter().map(|tool| ToolRef {
+            toolkit_name: Some(own.name),
+            ..ToolRef::new(other.name, tool)
+        }));
     }
     probes
 }
@@ -247,25 +271,27 @@ fn judge(
     if before.acts_as() == after.acts_as() && declared(before) == declared(after) {
         // Only a change of type can then have moved it, and only into or out of gates on that type.
         let regated = before.toolkit_type() != after.toolkit_type();
-        let gained = regated && new.holds_more(after, new, before);
+        let gained = regated && new.gates.hold_more(after, &new.gates, before);
         return gained.then_some((Direction::Tighter, "now under the gates of its type"));
     }
     let assumed_to_send = !declared(before)
         && before.toolkit_type().is_none()
-        && SENDS.intersects(builtin_categories(name));
+        && Categories::SENDS.intersects(builtin_categories(name));
     let reads = |tool: &Tool<'_>| tool.category() == Category::Read;
-    let lost_send = SENDS.contains(before.category()) || assumed_to_send;
+    let lost_send = Categories::SENDS.contains(before.category()) || assumed_to_send;
     Some(
-        if old.holds_more(before, new, after) && new.holds_more(before, new, after) {
+        if old.gates.hold_more(before, &new.gates, after)
+            && new.gates.hold_more(before, &new.gates, after)
+        {
             (Direction::Looser, "out from under an approval or a denial")
-        } else if lost_send && !SENDS.contains(after.category()) {
+        } else if lost_send && !Categories::SENDS.contains(after.category()) {
             (
                 Direction::Looser,
                 "no longer counted as a send in pipelines",
             )
         } else if reads(after) && !reads(before) {
             (Direction::Looser, "open to calls from outside a run")
-        } else if new.holds_more(after, new, before) {
+        } else if new.gates.hold_more(after, &new.gates, before) {
             (Direction::Tighter, "under a further approval or denial")
         } else if reads(before) && !reads(after) {
             (Direction::Tighter, "closed to calls from outside a run")

@@ -151,6 +151,21 @@ impl<'a> Node<'a> {
         self.entry(key).map(|entry| &entry.value)
     }
 
+    /// The text under `key`, unless it is empty.
+    pub fn text_of(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The items of the list under `key`, if there is one.
+    pub fn items_of(&self, key: &str) -> &[Node<'a>] {
+        self.get(key).map_or(&[], Node::items)
+    }
+
+    /// The entries of the mapping under `key`, if there is one.
+    pub fn entries_of(&self, key: &str) -> &[Entry<'a>] {
+        self.get(key).map_or(&[], Node::entries)
+    }
+
     /// Every key that a mapping in this tree gives twice, in file order.
     pub fn duplicate_keys(&self) -> Vec<DuplicateKey<'_>> {
         let mut found = Vec::new();

@@ -15,9 +15,9 @@ pub const MAX_NODES: usize = 1 << 21;
 /// The most levels of lists and mappings.
 pub const MAX_DEPTH: usize = 128;
 /// The most keys and values that anchors and aliases may copy.
-pub const MAX_ALIAS_NODES: usize = 1 << 18;
+const MAX_ALIAS_NODES: usize = 1 << 18;
 /// The most text that anchors and aliases may copy.
-pub const MAX_ALIAS_BYTES: usize = 8 << 20;
+const MAX_ALIAS_BYTES: usize = 8 << 20;
 
 const SYNTAX: &str = "SYNTAX_INVALID";
 const TOO_LARGE: &str = "FILE_TOO_LARGE";

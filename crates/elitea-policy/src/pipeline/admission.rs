@@ -88,8 +88,13 @@ impl PipelineSpec {
             let body = body(&child.yaml).unwrap_or(Body::Unreadable);
             agents.push(agent(&child.name, child.tier, body, &child.toolkits));
         }
+        // Enough to show that a name is ambiguous, even once the caller itself is left out.
+        let find = |name: &str| {
+            let found = by_name.find(name).iter().copied();
+            found.take(Child::MOST_CANDIDATES + 2).collect()
+        };
         for (position, agent) in agents.iter_mut().enumerate() {
-            agent.add_named_children(position, |name| by_name.find(name).to_vec());
+            agent.add_named_children(position, find);
         }
         let attached = unnamed(&agents).into_iter().filter_map(|position| {
             Some(Child {

@@ -61,6 +61,11 @@ pub struct Child {
     pub agents: Vec<usize>,
 }
 
+impl Child {
+    /// A name that may mean more agents than this is not followed: every caller would lead to each.
+    pub const MOST_CANDIDATES: usize = 64;
+}
+
 impl Agent {
     /// Its graph, if it is a pipeline.
     pub fn pipeline(&self) -> Option<&Pipeline> {

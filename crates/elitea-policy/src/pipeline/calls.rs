@@ -6,9 +6,6 @@ use super::{Agent, Child, NameIndex, suggested_category};
 use crate::document::Span;
 use crate::tools::Category;
 
-/// A name that may mean more agents than this is not followed: every caller would lead to each.
-pub(super) const MOST_CANDIDATES: usize = 64;
-
 /// Something that should not run unattended, or of which that cannot be known.
 #[derive(Debug, Clone)]
 pub(super) enum Risk {
@@ -133,7 +130,12 @@ impl<'a> Resolver<'a> {
 
     fn name(&mut self, name: &str) -> Vec<&'a Child> {
         let mut children = Vec::new();
-        for &position in self.by_name.find(name).iter().take(MOST_CANDIDATES + 1) {
+        for &position in self
+            .by_name
+            .find(name)
+            .iter()
+            .take(Child::MOST_CANDIDATES + 1)
+        {
             self.named
                 .get_mut(position)
                 .into_iter()
@@ -152,18 +154,19 @@ impl Calls {
         };
         let candidates = || children.iter().flat_map(|child| &child.agents).copied();
         let is_unreadable = |position: usize| agents.get(position).is_none_or(Agent::is_unreadable);
-        let fault =
-            if children.len() > MOST_CANDIDATES || candidates().nth(MOST_CANDIDATES).is_some() {
-                Some(Fault::Ambiguous)
-            } else {
-                self.children
-                    .extend(candidates().map(|position| (position, kind)));
-                let is_missing = children.iter().any(|child| child.agents.is_empty());
-                candidates()
-                    .any(is_unreadable)
-                    .then_some(Fault::Invalid)
-                    .or(is_missing.then_some(Fault::Missing))
-            };
+        let fault = if children.len() > Child::MOST_CANDIDATES
+            || candidates().nth(Child::MOST_CANDIDATES).is_some()
+        {
+            Some(Fault::Ambiguous)
+        } else {
+            self.children
+                .extend(candidates().map(|position| (position, kind)));
+            let is_missing = children.iter().any(|child| child.agents.is_empty());
+            candidates()
+                .any(is_unreadable)
+                .then_some(Fault::Invalid)
+                .or(is_missing.then_some(Fault::Missing))
+        };
         let name = first.name.clone();
         self.risks
             .extend(fault.map(|fault| Risk::Child { name, span, fault }));

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::analysis::Analysis;
-use super::calls::MOST_CANDIDATES;
 use super::run_graph::MOST_LEVELS_FOLLOWED;
-use super::{Finding, code, shown};
+use super::{Child, Finding, code, shown};
 use crate::document::Span;
 
 const MOST_LEVELS: usize = 3;
@@ -70,7 +69,7 @@ fn child_pipelines<'a>(
         let attached = agent
             .children
             .iter()
-            .filter(|child| child.agents.len() <= MOST_CANDIDATES);
+            .filter(|child| child.agents.len() <= Child::MOST_CANDIDATES);
         at_nodes
             .chain(attached.flat_map(|child| child.agents.iter().map(|&agent| (agent, child.span))))
     });

@@ -1,28 +1,22 @@
 //! What the analysis reports.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::document::Span;
+use crate::Refusal;
+use crate::document::{DocumentError, Span};
+use crate::named::named_enum;
 
-/// Whether a finding stops a pipeline. `Error` sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// The file must change.
-    Error,
-    /// The file deserves a look.
-    Warning,
+named_enum! {
+    /// Whether a finding stops a pipeline. `Error` sorts first.
+    pub enum Severity {
+        /// The file must change.
+        Error = "error",
+        /// The file deserves a look.
+        Warning = "warning",
+    }
 }
 
 impl Severity {
-    /// The name that reports use.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-        }
-    }
-
     pub(super) fn error_if(condition: bool) -> Self {
         if condition {
             Self::Error
@@ -58,11 +52,10 @@ pub mod code {
     pub const UNREACHABLE_NODE: &str = "UNREACHABLE_NODE";
 }
 
-/// One problem in a pipeline.
+/// One problem in a pipeline, or in the file that holds it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
-    /// One of [`code`].
+    /// From the analysis, one of [`code`].
     pub code: &'static str,
     /// Whether it stops the pipeline.
     pub severity: Severity,
@@ -127,15 +120,27 @@ impl Finding {
         }
     }
 
-    pub(super) fn error(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+    /// A finding that stops the pipeline.
+    pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Self {
         Self::new(code, Severity::Error, span, message)
     }
 
-    pub(super) fn warning(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+    /// A finding that deserves a look.
+    pub fn warning(code: &'static str, span: Span, message: impl Into<String>) -> Self {
         Self::new(code, Severity::Warning, span, message)
     }
 
-    pub(super) fn because(mut self, reason: &'static str) -> Self {
+    /// The error of a control, placed at `span`.
+    pub fn refusal(refusal: &impl Refusal, span: Span) -> Self {
+        Self {
+            reason: refusal.reason(),
+            ..Self::error(refusal.code(), span, refusal.to_string())
+        }
+    }
+
+    /// Sets the `reason`.
+    #[must_use]
+    pub fn because(mut self, reason: &'static str) -> Self {
         self.reason = Some(reason);
         self
     }
@@ -145,8 +150,16 @@ impl Finding {
         self
     }
 
-    pub(super) fn helped(mut self, help: impl Into<String>) -> Self {
+    /// Sets the `help`.
+    #[must_use]
+    pub fn helped(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+}
+
+impl From<&DocumentError> for Finding {
+    fn from(error: &DocumentError) -> Self {
+        Self::error(error.code(), error.span(), error.problem())
     }
 }

@@ -120,7 +120,7 @@ pub(super) fn of_node(node: &Node<'_>, kind: &str) -> Vec<Finding> {
         "map" => limits.number(node, "max_items", 64),
         "llm" => {
             limits.count(node, "tool_names", 64);
-            for toolkit in node.get("tool_names").map_or(&[][..], Node::entries) {
+            for toolkit in node.entries_of("tool_names") {
                 let tools = toolkit.value.items().len();
                 limits.at_most(
                     toolkit.key_span,

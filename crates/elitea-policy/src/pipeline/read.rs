@@ -2,38 +2,9 @@
 
 use super::link::Written;
 use super::model::{Edge, EdgeKind, Name, Pipeline, Role, Step, Target, Work};
+use super::shape::{self, TYPES, action_of};
 use super::{Finding, code, limits, shown};
-use crate::did_you_mean;
 use crate::document::{self, DocumentError, Node, Span};
-
-/// The node types of both runtimes, and what editors leave behind.
-const TYPES: [&str; 25] = [
-    "llm",
-    "agent",
-    "toolkit",
-    "mcp",
-    "code",
-    "router",
-    "decision",
-    "hitl",
-    "printer",
-    "state_modifier",
-    "parallel",
-    "map",
-    "split_out",
-    "aggregate",
-    "http",
-    "function",
-    "tool",
-    "loop",
-    "loop_from_tool",
-    "indexer",
-    "pipeline",
-    "subgraph",
-    "custom",
-    "condition",
-    "end",
-];
 
 impl Pipeline {
     /// Reads a pipeline from its YAML.
@@ -48,7 +19,7 @@ impl Pipeline {
     pub fn from_node(root: &Node<'_>) -> Self {
         let mut reader = Reader(limits::of_pipeline(root));
         let start = root.span();
-        let nodes = root.get("nodes").map_or(&[][..], Node::items);
+        let nodes = root.items_of("nodes");
         if nodes.is_empty() {
             let place = root.entry("nodes").map_or(start, |entry| entry.key_span);
             reader.invalid(
@@ -86,10 +57,6 @@ fn name_of(node: &Node<'_>) -> Option<Name> {
     })
 }
 
-fn text_of<'a>(node: &'a Node<'_>, key: &str) -> Option<&'a str> {
-    node.get(key)?.as_str().filter(|text| !text.is_empty())
-}
-
 struct Reader(Vec<Finding>);
 
 impl Reader {
@@ -119,7 +86,7 @@ impl Reader {
             return None;
         };
         let first_finding = self.0.len();
-        let kind = text_of(node, "type").unwrap_or("function");
+        let kind = node.text_of("type").unwrap_or("function");
         let step = Step {
             role: match kind {
                 "hitl" => Role::Hitl,
@@ -134,9 +101,7 @@ impl Reader {
             ..Step::default()
         };
         self.0.extend(limits::of_node(node, kind));
-        self.0.extend(unknown_type(node, kind));
-        self.0.extend(unusable_hitl(node, &step));
-        self.0.extend(unknown_actions(node, &step));
+        self.0.extend(shape::findings(node, &step));
         for finding in self.0.iter_mut().skip(first_finding) {
             finding.node_id = Some(shown(&step.id));
         }
@@ -147,9 +112,9 @@ impl Reader {
         let call = |toolkit_key: Option<&str>, key, repeats| {
             Some(Work::Tool {
                 toolkit: toolkit_key
-                    .and_then(|key| text_of(node, key))
+                    .and_then(|key| node.text_of(key))
                     .map(str::to_owned),
-                tool: text_of(node, key)?.to_owned(),
+                tool: node.text_of(key)?.to_owned(),
                 repeats,
             })
         };
@@ -158,7 +123,7 @@ impl Reader {
             "http" => return vec![Work::Http],
             "toolkit" | "mcp" => call(Some("toolkit_name"), "tool", false),
             "agent" | "pipeline" | "subgraph" => {
-                text_of(node, "tool").map(|name| Work::Child(name.into()))
+                node.text_of("tool").map(|name| Work::Child(name.into()))
             }
             "function" | "tool" | "loop_from_tool" | "indexer" => call(None, "tool", false),
             "loop" => call(None, "tool", true),
@@ -166,7 +131,7 @@ impl Reader {
             // Some runtime may know this type, so whatever it names is taken to be called.
             _ => return Vec::from_iter(call(None, "tool", false)),
         };
-        if main.is_none() && text_of(node, "type").is_some() {
+        if main.is_none() && node.text_of("type").is_some() {
             let message = format!("a node of type `{kind}` must name what it calls in `tool`");
             self.invalid(node.span(), "no_tool", message);
         }
@@ -219,7 +184,7 @@ impl Reader {
             }
             routes => add("routes", EdgeKind::Next, routes),
         }
-        for branch in node.get("branches").map_or(&[][..], Node::items) {
+        for branch in node.items_of("branches") {
             add(
                 "branches",
                 EdgeKind::Inside,
@@ -255,15 +220,6 @@ impl Reader {
     }
 }
 
-fn action_of(key: &str) -> EdgeKind {
-    match key.to_ascii_lowercase().as_str() {
-        "approve" => EdgeKind::Approve,
-        "reject" => EdgeKind::Reject,
-        "edit" => EdgeKind::Edit,
-        _ => EdgeKind::Next,
-    }
-}
-
 fn offered(tool_names: &Node<'_>) -> Vec<Work> {
     let by_toolkit = tool_names.entries().iter().map(|entry| {
         let is_empty = entry.value.items().is_empty() && entry.value.as_str().is_none();
@@ -284,51 +240,9 @@ fn jumps_anywhere(node: &Node<'_>, kind: &str) -> bool {
     let Some(block) = node.get("condition").filter(|block| block.is_mapping()) else {
         return false;
     };
-    let outputs = block
-        .get("conditional_outputs")
-        .map_or(&[][..], Node::items);
-    let has_decision = node
-        .get("decision")
-        .is_some_and(|block| !block.entries().is_empty());
-    let shadowed = text_of(node, "transition").is_some()
-        || has_decision
+    let outputs = block.items_of("conditional_outputs");
+    let shadowed = node.text_of("transition").is_some()
+        || !node.entries_of("decision").is_empty()
         || matches!(kind, "router" | "decision" | "hitl");
     outputs.iter().all(|output| name_of(output).is_none()) && !shadowed
-}
-
-fn unknown_type(node: &Node<'_>, kind: &str) -> Option<Finding> {
-    let span = node.get("type").filter(|_| !TYPES.contains(&kind))?.span();
-    let message = format!("no runtime has the node type `{}`", shown(kind));
-    let mut finding = Finding::warning(code::INVALID, span, message).because("unknown_type");
-    finding.help = did_you_mean(kind, TYPES).map(|meant| format!("did you mean `{meant}`?"));
-    Some(finding)
-}
-
-/// A mistyped `reject` is not followed as a rejection, so it must not pass in silence.
-fn unknown_actions(node: &Node<'_>, step: &Step) -> impl Iterator<Item = Finding> {
-    let routes = node.get("routes").filter(|_| step.role == Role::Hitl);
-    let routes = routes.map_or(&[][..], Node::entries).iter();
-    routes
-        .filter(|route| action_of(&route.key) == EdgeKind::Next)
-        .map(|route| {
-            let message = format!("a hitl node has no action `{}`", shown(&route.key));
-            Finding::warning(code::INVALID, route.key_span, message)
-                .because("unknown_action")
-                .helped("the keys of `routes` are `approve`, `reject` and `edit`")
-        })
-}
-
-fn unusable_hitl(node: &Node<'_>, step: &Step) -> Option<Finding> {
-    let usable = |edge: &Edge| match (edge.kind, &edge.target) {
-        (EdgeKind::Edit, Target::Named(name)) => {
-            name.text != "END" && text_of(node, "edit_state_key").is_some()
-        }
-        (kind, _) => matches!(kind, EdgeKind::Approve | EdgeKind::Reject),
-    };
-    (step.role == Role::Hitl && !step.edges.iter().any(usable)).then(|| {
-        let message = "this hitl node offers the person no action";
-        Finding::warning(code::INVALID, step.span, message)
-            .because("no_action")
-            .helped("give `routes` an `approve` and a `reject`; `edit` also needs `edit_state_key`")
-    })
 }

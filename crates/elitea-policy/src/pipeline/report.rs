@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::analysis::Analysis;
 use super::calls::{Fault, Risk, Unchecked};
 use super::model::Role;
-use super::run_graph::{Place, RunGraph};
+use super::run_graph::{Place, RunGraph, START};
 use super::{Finding, Severity, Visit, code, shown};
 use crate::document::Span;
 
@@ -96,7 +96,7 @@ impl<'a> Report<'a> {
             }
             let whole = self.steps_used < PATH_BUDGET;
             let (vertices, hitl) = if whole { route() } else { (vec![vertex], None) };
-            self.steps_used += vertices.len();
+            self.steps_used += vertices.iter().filter(|&&at| at != START).count();
             let path: Vec<Visit> = vertices.iter().filter_map(|&at| self.visit(at)).collect();
             let reach = Reach {
                 place,

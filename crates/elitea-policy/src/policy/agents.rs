@@ -4,6 +4,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::folders::{ByFolder, WILDCARDS, trimmed};
 use super::{Policy, PolicyFile};
 use crate::setting::compile_each;
 use crate::{SettingError, Tier};
@@ -33,10 +34,11 @@ pub struct Ignore {
     pub reason: String,
 }
 
+/// The globs of both sections, each with its entry's position.
 #[derive(Debug)]
 pub(super) struct FileRules {
-    agents: Vec<Files>,
-    ignore: Vec<Files>,
+    agents: ByFolder<(usize, Files)>,
+    ignore: ByFolder<(usize, Files)>,
 }
 
 #[derive(Debug)]
@@ -48,16 +50,24 @@ enum Files {
 
 impl FileRules {
     pub(super) fn compile(file: &PolicyFile) -> Result<Self, SettingError> {
-        let agents = compile_each(&file.agents, |agents| Files::compile(&agents.files));
+        let agents = compile_each(&file.agents, |agents| {
+            Ok((&*agents.files, Files::compile(&agents.files)?))
+        });
         let ignore = compile_each(&file.ignore, |ignore| {
             if ignore.reason.trim().is_empty() {
                 return Err(SettingError::new("say why this is acceptable").under("reason"));
             }
-            Files::compile(&ignore.files)
+            Ok((&*ignore.files, Files::compile(&ignore.files)?))
         });
+        let index = |entries: Vec<(&str, Files)>| {
+            let numbered = entries.into_iter().enumerate();
+            numbered
+                .map(|(position, (glob, files))| (glob, (position, files)))
+                .collect()
+        };
         Ok(Self {
-            agents: agents.map_err(|error| error.under("agents"))?,
-            ignore: ignore.map_err(|error| error.under("ignore"))?,
+            agents: index(agents.map_err(|error| error.under("agents"))?),
+            ignore: index(ignore.map_err(|error| error.under("ignore"))?),
         })
     }
 }
@@ -73,11 +83,11 @@ impl Files {
         if written.len() > MAX_GLOB_BYTES {
             return Err(refuse(format!("a glob is at most {MAX_GLOB_BYTES} bytes")));
         }
-        let pattern = written.trim_start_matches("./").trim_matches('/');
+        let pattern = trimmed(written);
         if matches!(pattern, "" | "." | "**") {
             return Ok(Self::Everything);
         }
-        if !pattern.contains(['*', '?', '[', '{']) {
+        if !pattern.contains(WILDCARDS) {
             return Ok(Self::FileOrFolder(pattern.to_owned()));
         }
         let below = if written.ends_with('/') { "/**" } else { "" };
@@ -103,8 +113,8 @@ impl Policy {
     /// The positions of the `agents` entries that match a path. The path starts from the policy's
     /// folder and has `/` between folders.
     pub fn agent_entries(&self, path: &str) -> impl Iterator<Item = usize> {
-        let entries = self.0.files.agents.iter().enumerate();
-        entries.filter_map(move |(index, files)| files.matches(path).then_some(index))
+        let entries = self.0.files.agents.near(path);
+        entries.filter_map(move |(index, files)| files.matches(path).then_some(*index))
     }
 
     /// The highest tier that `agents` gives a path.
@@ -116,7 +126,14 @@ impl Policy {
 
     /// The position of the `ignore` entry that accepts this code in this file.
     pub fn ignore_entry(&self, path: &str, code: &str) -> Option<usize> {
-        let mut entries = self.file().ignore.iter().zip(&self.0.files.ignore);
-        entries.position(|(ignore, files)| ignore.code == code && files.matches(path))
+        let has_code = |index| {
+            self.file()
+                .ignore
+                .get(index)
+                .is_some_and(|it: &Ignore| it.code == code)
+        };
+        let entries = self.0.files.ignore.near(path);
+        let accepting = entries.filter(|(index, files)| has_code(*index) && files.matches(path));
+        accepting.map(|&(index, _)| index).min()
     }
 }

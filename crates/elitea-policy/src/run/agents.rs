@@ -11,7 +11,7 @@ use crate::grounding::Citations;
 use crate::named::named_enum;
 
 /// The most delegations that may stand above a pause.
-pub const MAX_DELEGATIONS_ABOVE_PAUSE: u32 = 3;
+pub(super) const MAX_DELEGATIONS_ABOVE_PAUSE: u32 = 3;
 
 const MAX_CALLERS: usize = 32;
 const MAX_NAME_BYTES: usize = 256;

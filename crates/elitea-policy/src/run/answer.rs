@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::error::RunError;
 use super::record::{RecordKind, RecordStatus, StepRecord};
 use super::{AgentId, AgentKind, Message, Reply, Role, Run};
+use crate::caps::{Cap, CapReached};
 use crate::contract::Validation;
 use crate::grounding::{Citations, Grounding, grounding};
 use crate::guardrail::mask_secrets;
@@ -33,7 +34,8 @@ impl Run {
     /// Checks the root agent's final answer.
     ///
     /// # Errors
-    /// `OUTPUT_CONTRACT_VIOLATION`, which ends the run, or the error that ended it before.
+    /// `OUTPUT_CONTRACT_VIOLATION`, or `CAP_REACHED` after too many records, which end the run; or
+    /// the error that ended it before.
     pub fn finish(&mut self, answer: &str, now: Timestamp) -> Result<End, PolicyError> {
         self.finish_agent(AgentId::ROOT, answer, now)
     }
@@ -47,6 +49,11 @@ impl Run {
         now: Timestamp,
     ) -> Result<End, PolicyError> {
         self.ensure_running(now)?;
+        // Time and money are spent whether or not the answer is shown. Records would go out with it.
+        let most_records = self.caps().limit(Cap::MaxRecordsRead);
+        if most_records.is_some_and(|most| self.used().records_read > most) {
+            return Err(self.halt(CapReached(Cap::MaxRecordsRead), now));
+        }
         let digest = sha256_digest(answer);
         let text = self.screened_answer(agent, answer, &digest)?;
         if let Some(retry_messages) = self.check_contract(agent, &text, digest, now)? {

@@ -171,11 +171,7 @@ impl Run {
         mut reply: Reply,
         now: Timestamp,
     ) -> Result<Reply, PolicyError> {
-        let call = self
-            .state
-            .model_calls
-            .remove(&ticket)
-            .ok_or(RunError::UnknownCall)?;
+        let call = self.end_model_call(ticket)?;
         let screened = self.screen_output(&call.model, call.provider.as_deref(), &mut reply);
         let (output_digest, output_bytes) = digest_of("", &[reply.to_message()]);
         // Clients fill in zeros for a provider that sends no counts.
@@ -221,15 +217,16 @@ impl Run {
 
     /// Reports a model call that gave no reply, and frees the money set aside for it.
     pub fn model_failed(&mut self, ticket: u64, now: Timestamp) -> Result<(), PolicyError> {
-        let call = self
-            .state
-            .model_calls
-            .remove(&ticket)
-            .ok_or(RunError::UnknownCall)?;
+        let call = self.end_model_call(ticket)?;
         let draft = self.model_record(&call, RecordStatus::Failed)?;
         self.state.records.append(draft, now);
         self.state.meter.settle(call.reservation, Money::ZERO, 0);
         Ok(())
+    }
+
+    fn end_model_call(&mut self, ticket: u64) -> Result<InFlight, RunError> {
+        let call = self.state.model_calls.remove(&ticket);
+        call.ok_or(RunError::UnknownCall)
     }
 
     fn model_record(&self, call: &InFlight, status: RecordStatus) -> Result<StepRecord, RunError> {

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::error::RunError;
 use super::record::{RecordKind, RecordStatus, StepRecord};
-use super::tool::{CallFacts, Written};
+use super::tool::{CallFacts, Cleared, Written};
 use super::{AgentId, AgentKind, MAX_DELEGATIONS_ABOVE_PAUSE, Pause, Refused, Run, Step};
-use crate::approval::{ApprovalRule, Standing};
+use crate::approval::ApprovalRule;
 use crate::arguments::Arguments;
 use crate::guardrail::mask_secrets_in_arguments;
 use crate::ledger::{self, Action, Circumstances, Handling, Outcome, PauseKind};
@@ -148,7 +148,7 @@ impl Run {
         &mut self,
         call: CallFacts,
         arguments: &Written,
-        rule: Option<ApprovalRule>,
+        cleared: Cleared,
         now: Timestamp,
     ) -> Result<Step, PolicyError> {
         let value_digest = arguments.parsed.value_digest();
@@ -163,13 +163,13 @@ impl Run {
             toolkit: Some(call.toolkit.clone()),
             toolkit_name: call.toolkit_name.clone(),
             tool: Some(call.tool.clone()),
-            category: Some(self.policy.tool(call.names()).category()),
-            approval_rule: rule,
+            category: Some(cleared.decision.category),
+            approval_rule: cleared.decision.approval_rule,
             argument_digest: Some(self.bound_digest(&call, &arguments.parsed)?),
             ..Pause::default()
         };
         let gated = Gated {
-            rules: self.rules_on(&call, arguments.text),
+            rules: cleared.rules,
             value_digest,
             call,
         };
@@ -179,17 +179,6 @@ impl Run {
             pause.arguments = Some(mask_secrets_in_arguments(arguments.text).into_owned());
         }
         Ok(step)
-    }
-
-    pub(super) fn rules_on(&self, call: &CallFacts, arguments: &str) -> Vec<ApprovalRule> {
-        let grounds = self
-            .policy
-            .explain(&self.question(call, Some(arguments)))
-            .grounds;
-        let applied = grounds
-            .into_iter()
-            .filter(|ground| ground.standing == Standing::Applied);
-        applied.map(|ground| ground.rule).collect()
     }
 
     /// The digest in the form that the caller's kind prescribes.

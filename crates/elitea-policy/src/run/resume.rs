@@ -149,18 +149,16 @@ impl Run {
 
         claim(&claimed)?;
         self.settle_pause(&pause, resolution, claimed.edited_digest, now);
-        let decision = match self.decide(&call, Some(approved.text), now) {
-            Ok(decision) => decision,
+        let mut cleared = match self.clear(&call, Some(approved.text), now) {
+            Ok(cleared) => cleared,
             Err(refusal) => return self.refuse(&call, refusal, now),
         };
-        let further = edited.as_ref().and_then(|_| {
-            let mut now_apply = self.rules_on(&call, approved.text).into_iter();
-            now_apply.find(|rule| !rules.contains(rule))
-        });
-        let Some(further) = further else {
-            return self.permit(call, approved.text, decision, now);
+        let further = cleared.rules.iter().find(|rule| !rules.contains(rule));
+        let Some(further) = further.filter(|_| edited.is_some()) else {
+            return self.permit(call, &approved, cleared, now);
         };
-        let mut step = self.pause_call(call, &approved, Some(further), now)?;
+        cleared.decision.approval_rule = Some(further.clone());
+        let mut step = self.pause_call(call, &approved, cleared, now)?;
         if let Step::Pause(pause) = &mut step {
             pause.edited_arguments = Some(approved.text.to_owned());
         }

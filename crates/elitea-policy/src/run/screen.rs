@@ -10,18 +10,11 @@ impl Run {
     /// the `output` one.
     pub fn guardrail(&self, stage: Stage, model: &str, provider: Option<&str>) -> Guardrail {
         let settings = &self.state.settings;
-        let agent = match settings.project_id.zip(settings.agent_id) {
-            Some((project_id, agent_id)) => CallingAgent::Known {
-                project_id,
-                agent_id,
-            },
-            None => CallingAgent::None,
-        };
         let caller = Caller {
             project_id: settings.project_id,
             provider,
             model: Some(model),
-            agent,
+            agent: CallingAgent::of(settings.project_id, settings.agent_id),
             user_id: None,
         };
         self.policy.guardrail(stage, &caller)

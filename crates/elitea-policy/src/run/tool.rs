@@ -1,16 +1,18 @@
 //! Before a tool call.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::error::RunError;
 use super::record::{RecordKind, RecordStatus, StepRecord};
 use super::{AgentId, AgentKind, Permit, Refused, Run, Step};
-use crate::approval::{Call, Decision, Effect};
+use crate::approval::{ApprovalRule, Call, Decision, Effect, Standing};
 use crate::arguments::{Arguments, JsonError, argument_digest};
 use crate::caps::{Reservation, Used};
 use crate::named::named_enum;
 use crate::suspension::Suspended;
-use crate::tools::{Category, MatchKey, ToolRef};
+use crate::tools::{Category, MatchKey, Tool, ToolRef};
 use crate::{Money, PolicyError, Timestamp};
 
 named_enum! {
@@ -110,6 +112,14 @@ pub(super) struct InFlight {
     pub(super) observed: Vec<String>,
 }
 
+/// A call that no suspension, cap or denial stops. It may still need a person.
+pub(super) struct Cleared {
+    pub(super) decision: Decision,
+    /// Every rule that asks for a person.
+    pub(super) rules: Vec<ApprovalRule>,
+    charge: Used,
+}
+
 /// Arguments as the host wrote them, and as they are compared.
 pub(super) struct Written<'a> {
     pub(super) text: &'a str,
@@ -158,93 +168,97 @@ impl Run {
         }
         let arguments = Written::parse(call.arguments);
         let text = arguments.as_ref().ok().map(|arguments| arguments.text);
-        let decision = match self.decide(&facts, text, now) {
-            Ok(decision) => decision,
+        let cleared = match self.clear(&facts, text, now) {
+            Ok(cleared) => cleared,
             Err(refusal) => return self.refuse(&facts, refusal, now),
         };
         match arguments {
             Err(unreadable) => self.refuse(&facts, unreadable.into(), now),
             Ok(arguments)
-                if decision.effect == Effect::Allow
+                if cleared.decision.effect == Effect::Allow
                     && !self.is_paused_on(&facts, &arguments)? =>
             {
-                self.permit(facts, arguments.text, decision, now)
+                self.permit(facts, &arguments, cleared, now)
             }
-            Ok(arguments) => self.pause_call(facts, &arguments, decision.approval_rule, now),
+            Ok(arguments) => self.pause_call(facts, &arguments, cleared, now),
         }
     }
 
     /// Whether a tool may be offered to the model, which it may unless its type is suspended.
     pub fn offers(&self, tool: ToolRef<'_>) -> bool {
-        self.suspended_type(tool).is_none()
+        self.state.settings.suspended_toolkit_types.is_empty()
+            || self.suspended_type(&self.policy.tool(tool)).is_none()
     }
 
-    fn suspended_type(&self, names: ToolRef<'_>) -> Option<&String> {
+    fn suspended_type(&self, tool: &Tool<'_>) -> Option<&String> {
         let mut suspended = self.state.settings.suspended_toolkit_types.iter();
-        suspended.find(|name| self.policy.tool(names).is_in(&MatchKey::of_toolkit(name)))
+        suspended.find(|name| {
+            let suspended = MatchKey::of_toolkit(name);
+            tool.toolkit_keys().any(|key| *key == suspended)
+        })
     }
 
-    pub(super) fn question<'a>(&self, call: &'a CallFacts, arguments: Option<&'a str>) -> Call<'a> {
-        Call {
-            arguments,
-            after_read: call.after_read,
-            host_requires_approval: call.host_requires_approval,
-            ..Call::of(call.names(), self.tier())
-        }
-    }
-
-    /// The decision on a call, unless it could not run even with an approval.
-    pub(super) fn decide(
+    /// Refuses a call that could not run even with an approval.
+    pub(super) fn clear(
         &mut self,
         call: &CallFacts,
         arguments: Option<&str>,
         now: Timestamp,
-    ) -> Result<Decision, PolicyError> {
-        if let Some(toolkit_type) = self.suspended_type(call.names()) {
+    ) -> Result<Cleared, PolicyError> {
+        let tool = self.policy.tool(call.names());
+        if let Some(toolkit_type) = self.suspended_type(&tool) {
             return Err(Suspended::toolkit_type(toolkit_type).into());
         }
-        let charge = self.charge(call);
+        let charge = Used {
+            tool_calls: (call.kind == CallKind::Toolkit).into(),
+            spend: call.estimate.max(self.policy.tool_price(&tool)),
+            ..Used::default()
+        };
+        let question = Call {
+            arguments,
+            after_read: call.after_read,
+            host_requires_approval: call.host_requires_approval,
+            ..Call::of(call.names(), self.tier())
+        };
+        let mut rules = Vec::new();
+        let decision = self.policy.decide_tool(&tool, &question, |ground| {
+            rules.extend((ground.standing == Standing::Applied).then(|| ground.rule.clone()));
+        });
         self.within_caps(|meter| meter.check(charge, now), now)?;
-        match self.policy.decide(&self.question(call, arguments)) {
+        match decision {
             Decision {
                 effect: Effect::Deny,
                 approval_rule: Some(rule),
                 ..
             } => Err(RunError::Denied(rule).into()),
-            decision => Ok(decision),
+            decision => Ok(Cleared {
+                decision,
+                rules,
+                charge,
+            }),
         }
-    }
-
-    fn charge(&self, call: &CallFacts) -> Used {
-        Used {
-            tool_calls: (call.kind == CallKind::Toolkit).into(),
-            spend: call.estimate.max(self.price(call)),
-            ..Used::default()
-        }
-    }
-
-    pub(super) fn price(&self, call: &CallFacts) -> Money {
-        self.policy.tool_price(&self.policy.tool(call.names()))
     }
 
     pub(super) fn permit(
         &mut self,
         call: CallFacts,
-        arguments: &str,
-        decision: Decision,
+        arguments: &Written,
+        cleared: Cleared,
         now: Timestamp,
     ) -> Result<Step, PolicyError> {
         let project = self.state.settings.disclosure.as_ref();
         let marked = self
             .policy
-            .disclose(call.names(), arguments, self.id(), project);
-        let marked = marked.and_then(|marked| Ok((argument_digest(&marked)?, marked.into_owned())));
+            .disclose(call.names(), arguments.text, self.id(), project);
+        let marked = marked.and_then(|marked| match marked {
+            Cow::Borrowed(same) => Ok((arguments.parsed.digest(), same.to_owned())),
+            Cow::Owned(marked) => Ok((argument_digest(&marked)?, marked)),
+        });
         let (argument_digest, arguments) = match marked {
             Ok(marked) => marked,
             Err(unreadable) => return self.refuse(&call, unreadable.into(), now),
         };
-        let charge = self.charge(&call);
-        let reservation = self.within_caps(|meter| meter.admit(charge, now), now)?;
+        let reservation = self.within_caps(|meter| meter.admit(cleared.charge, now), now)?;
         let turn = &mut self.agent_mut(call.agent)?.turn;
         turn.sources = turn.sources.saturating_add(1);
         let source = turn.sources;
@@ -252,8 +266,8 @@ impl Run {
             ticket: self.next_ticket(),
             call_id: call.id.clone(),
             arguments,
-            category: decision.category,
-            observed: decision.observed,
+            category: cleared.decision.category,
+            observed: cleared.decision.observed,
         };
         let in_flight = InFlight {
             call,

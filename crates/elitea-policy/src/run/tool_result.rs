@@ -105,12 +105,13 @@ impl Run {
             .ok_or(RunError::UnknownCall)?;
         let call = &in_flight.call;
         let is_counted = call.kind == CallKind::Toolkit;
+        let tool = self.policy.tool(call.names());
         let records = match result.records {
             Some(records) => records,
             None if result.failed || !is_counted => 0,
-            None => counting::records(&self.policy.tool(call.names()), result.content),
+            None => counting::records(&tool, result.content),
         };
-        let cost = result.cost.unwrap_or_else(|| self.price(call));
+        let cost = result.cost.unwrap_or_else(|| self.policy.tool_price(&tool));
         self.state
             .meter
             .settle(in_flight.reservation, cost, records);

@@ -9,8 +9,8 @@ use super::world::{Action, Halt, Outcome, World};
 use crate::Tier;
 use crate::access::Principal;
 use crate::audit::{self, Draft, Head};
-use crate::breaker::{self, Activity, Override};
-use crate::suspension::{self, Request, ResumeStep, Suspension, Target, Work};
+use crate::breaker::{Activity, Override};
+use crate::suspension::{Request, Suspension, Target, Work};
 
 fn store(world: &mut World, mut suspension: Suspension) -> Value {
     suspension.id = world.suspensions.len() as u32 + 1;
@@ -42,7 +42,7 @@ pub(super) struct Admit(#[schemars(with = "Fields")] Work);
 
 impl Action for Admit {
     fn take(&self, world: &mut World) -> Outcome {
-        suspension::admit(&world.suspensions, &self.0)?;
+        world.policy.admit_work(&world.suspensions, &self.0)?;
         Ok(json!({"admitted": true}))
     }
 }
@@ -59,15 +59,11 @@ impl Action for Lift {
     fn take(&self, world: &mut World) -> Outcome {
         let found = world
             .suspensions
-            .iter_mut()
-            .find(|suspension| suspension.id == self.id);
+            .get_mut((self.id as usize).wrapping_sub(1));
         let suspension =
             found.ok_or_else(|| Halt::Stuck(format!("no suspension has the id {}", self.id)))?;
         let step = suspension.resume_step(&self.by)?;
-        match step {
-            ResumeStep::Approve => suspension.resume_approved_by = Some(self.by.user_id),
-            ResumeStep::Resume => suspension.active = false,
-        }
+        suspension.take_step(step, self.by.user_id, None, world.now);
         Ok(json!({"step": step, "active": suspension.active}))
     }
 }
@@ -92,8 +88,7 @@ impl Action for JudgeAgent {
         let of_tier = world.policy.breaker_limits(self.tier, &Override::default());
         of_tier.check_override(&self.own)?;
         let limits = of_tier.tightened(&self.own);
-        let enabled = world.policy.file().circuit_breaker.enabled;
-        let trip = breaker::judge(&limits, &self.activity).filter(|_| enabled);
+        let trip = world.policy.judge_agent(&limits, &self.activity);
         let result = json!({"trip": trip, "resume_requires": limits.resume_requires});
         if let Some(trip) = trip {
             let agent = Target::agent(self.project_id, self.agent_id);

@@ -68,13 +68,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn fail(&mut self, problem: String) {
-        let along = |error| {
-            self.path
-                .iter()
-                .rev()
-                .cloned()
-                .fold(error, SettingError::under)
-        };
+        let along = |error: SettingError| error.along(&self.path);
         let message = format!("{}{}", self.context, along(SettingError::new(problem)));
         self.found
             .push(along(SettingError::new(message)).under("expect"));

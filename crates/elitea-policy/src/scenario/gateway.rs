@@ -30,14 +30,7 @@ impl Scope {
             project_id: self.project_id,
             provider: self.provider.as_deref(),
             model: self.model.as_deref(),
-            agent: match (self.project_id, self.agent_id) {
-                (_, None) => CallingAgent::None,
-                (Some(project_id), Some(agent_id)) => CallingAgent::Known {
-                    project_id,
-                    agent_id,
-                },
-                (None, Some(_)) => CallingAgent::Unresolved,
-            },
+            agent: CallingAgent::of(self.project_id, self.agent_id),
             user_id: self.user_id,
         }
     }

@@ -389,7 +389,7 @@ impl Action for Status {
             "used": run.used(),
             "pending": Vec::from_iter(run.pending().map(|pause| &pause.call_id)),
             "stopped": run.stopped().map(|error| error.code()),
-            "records": run.records(),
+            "records": world.expects_records.then(|| run.records()),
         }))
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct World {
     pub(super) host: Option<Host>,
     pub(super) counters: Counters,
     pub(super) suspensions: Vec<Suspension>,
+    /// Whether the step at hand expects `records`, which grow with every step before it.
+    pub(super) expects_records: bool,
 }
 
 /// Why a step has no result.
@@ -63,6 +65,7 @@ impl World {
             host: None,
             counters: Counters::default(),
             suspensions: Vec::new(),
+            expects_records: false,
         }
     }
 
@@ -78,6 +81,7 @@ impl World {
             }
             self.now = then;
         }
+        self.expects_records = step.expect.iter().any(|it| it.contains_key("records"));
         step.act(self)
     }
 }

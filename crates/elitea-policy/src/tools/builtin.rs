@@ -113,4 +113,9 @@ impl MatchKey {
         let key = Self::new(name);
         toolkit(&key).map_or(key, |toolkit| toolkit.key.clone())
     }
+
+    /// As [`of_toolkit`](Self::of_toolkit), in a setting where `*` is any toolkit and has no key.
+    pub fn of_toolkit_or_any(name: &str) -> Option<Self> {
+        (name != "*").then(|| Self::of_toolkit(name))
+    }
 }

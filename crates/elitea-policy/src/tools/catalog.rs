@@ -96,7 +96,7 @@ impl<'a> Tool<'a> {
     }
 
     /// The categories whose rules apply. A raw request can also delete and send.
-    pub fn acts_as(&self) -> Categories {
+    pub(crate) fn acts_as(&self) -> Categories {
         let own = Categories::of(self.category);
         if self.is_raw_request() {
             return own.with(Category::Delete).with(Category::ExternalSend);
@@ -112,21 +112,13 @@ impl<'a> Tool<'a> {
         })
     }
 
-    /// Whether `key`, from [`MatchKey::of_toolkit`], is the toolkit's name or its type.
-    pub fn is_in(&self, key: &MatchKey) -> bool {
-        self.toolkit_keys().any(|own| own == key)
-    }
-
-    /// Whether `key` is the tool's name, with or without its prefixes.
-    pub fn is_named(&self, key: &MatchKey) -> bool {
-        self.name_keys().any(|own| own == key)
-    }
-
-    pub(crate) fn name_keys(&self) -> impl Iterator<Item = &MatchKey> {
+    /// The keys of the tool's name, with and without its prefixes.
+    pub fn name_keys(&self) -> impl Iterator<Item = &MatchKey> {
         self.name.keys()
     }
 
-    pub(crate) fn toolkit_keys(&self) -> impl Iterator<Item = &MatchKey> {
+    /// The keys of the toolkit's name and of its type, as [`MatchKey::of_toolkit`] gives them.
+    pub fn toolkit_keys(&self) -> impl Iterator<Item = &MatchKey> {
         let names = self.toolkits().map(|toolkit| &toolkit.key);
         let types = self.toolkits().filter_map(|toolkit| toolkit.declared);
         names.chain(types.map(|declared| &declared.type_key))

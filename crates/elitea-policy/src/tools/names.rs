@@ -86,13 +86,9 @@ pub(crate) fn check_key(name: &str) -> Result<(), SettingError> {
     check_name(name).map_err(|error| SettingError::of_key(name, error.problem()))
 }
 
-/// A called tool name, then what remains each time `kit___` and `server:` prefixes are cut.
-///
-/// ```
-/// let forms: Vec<_> = elitea_policy::tools::name_forms("a___b___srv:pay").collect();
-/// assert_eq!(forms, ["a___b___srv:pay", "pay"]);
-/// ```
-pub fn name_forms(name: &str) -> impl Iterator<Item = &str> {
+/// A called tool name, then what remains each time `kit___` and `server:` prefixes are cut:
+/// `a___b___srv:pay`, then `pay`.
+pub(crate) fn name_forms(name: &str) -> impl Iterator<Item = &str> {
     // Bounds the work on a name made of thousands of prefixes.
     const LONGEST_MIDDLE_FORM: usize = 256;
     // A mark that was not found is not searched for again.

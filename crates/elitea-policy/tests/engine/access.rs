@@ -14,9 +14,9 @@ pub(crate) fn user(user_id: u32, role: Role, project_id: Option<u32>) -> Princip
 
 #[test]
 fn a_project_role_reaches_neither_other_projects_nor_the_platform() {
-    for &role in Role::ALL {
+    for role in Role::ALL {
         let member = user(1, role, Some(7));
-        for &permission in Permission::ALL {
+        for permission in Permission::ALL {
             assert!(!member.may(permission, Some(8)), "{role} {permission}");
             assert!(!member.may(permission, None), "{role} {permission}");
         }

@@ -64,7 +64,7 @@ fn the_canonical_event_and_its_hash_never_change() {
 
 #[test]
 fn only_decisions_have_an_effect() {
-    for &outcome in Outcome::ALL {
+    for outcome in Outcome::ALL {
         let effect = PAUSE
             .ledger_event(1, outcome, Actor::Platform, None, None)
             .data

@@ -1,5 +1,6 @@
-use elitea_policy::caps::{AuthorCaps, Cap, CapReached, Meter, RunCaps, Used};
+use elitea_policy::caps::{AuthorCaps, Cap, RunCaps};
 use elitea_policy::prices::Usage;
+use elitea_policy::run::{ModelCall, RunOptions};
 use elitea_policy::{Money, Policy, PolicyError, Refusal, SignedDuration, Tier, Timestamp};
 use serde_json::json;
 
@@ -77,21 +78,17 @@ fn an_override_doubles_one_cap_and_turns_none_on() {
 
 #[test]
 fn the_first_cap_reached_refuses_everything_after() {
-    let mut meter = Meter::new(
-        RunCaps {
-            max_wall_seconds: 60,
-            ..RunCaps::default()
-        },
-        START,
-    );
-    let after = |millis| START + SignedDuration::from_millis(millis);
-    assert_eq!(meter.check(Used::default(), after(60_000)), Ok(()));
-    for millis in [60_001, 0] {
-        assert_eq!(
-            meter.check(Used::default(), after(millis)),
-            Err(CapReached(Cap::MaxWallSeconds))
-        );
-    }
+    let options = RunOptions::new("r1", Tier::Low);
+    let mut run = policy("max_wall_seconds: 60")
+        .start_run(options, START)
+        .unwrap();
+    let caps = [60_000, 60_001, 0].map(|millis| {
+        let now = START + SignedDuration::from_millis(millis);
+        let refusal = run.before_model(ModelCall::default(), now).err();
+        refusal.map(|error| error.details()["cap"].clone())
+    });
+    let wall = Some(json!("max_wall_seconds"));
+    assert_eq!(caps, [None, wall.clone(), wall]);
 }
 
 #[test]

@@ -225,9 +225,10 @@ fn a_password_is_found_across_256_blanks_and_no_more() {
 fn a_pipelines_totals_are_reported_just_past_their_edge() {
     // Beside the state, the pipeline has 5 values, 4 bytes of text and 8 bytes in all.
     let with_state = |state: String| format!("entry_point: a\nnodes:\n  - id: a\nstate: {state}");
-    let node = |bytes: usize| {
-        let text = "x".repeat(bytes - "id: a\n  task: ".len());
-        format!("entry_point: a\nnodes:\n- id: a\n  task: {text}")
+    let node = |kind: &str, bytes: usize| {
+        let keys = format!("id: a\n  type: {kind}\n  task: ");
+        let text = "x".repeat(bytes - keys.len());
+        format!("entry_point: a\nnodes:\n- {keys}{text}")
     };
     let values = |count: usize| with_state(format!("[[{}]]", "x,".repeat(count - 7)));
     let scalars = |bytes: usize| {
@@ -235,9 +236,10 @@ fn a_pipelines_totals_are_reported_just_past_their_edge() {
         with_state(format!("[&a {fifth}, *a, *a, *a, *a, {rest}]"))
     };
     type Writer<'a> = &'a dyn Fn(usize) -> String;
-    let cases: [(&str, usize, Writer); 4] = [
+    let cases: [(&str, usize, Writer); 5] = [
         ("document", 512 << 10, &|n| with_state("x".repeat(n - 8))),
-        ("node", 64 << 10, &node),
+        ("node", 64 << 10, &|n| node("llm", n)),
+        ("node", 512 << 10, &|n| node("code", n)),
         ("values", 128 << 10, &values),
         ("scalars", 1 << 20, &scalars),
     ];
@@ -249,6 +251,41 @@ fn a_pipelines_totals_are_reported_just_past_their_edge() {
         });
         assert_eq!(exceeded, [false, true], "{reason}");
     }
+}
+
+#[test]
+fn the_paths_of_one_pipeline_hold_65536_steps() {
+    // A line of 254 nodes, a router, and then the sends: each path has 256 steps.
+    let last_path = |sends: usize| {
+        let link = |n: usize| json!({"id": n, "type": "llm", "transition": n + 1});
+        let ids: Vec<_> = (0..sends).map(|n| format!("s{n}")).collect();
+        let mut nodes: Vec<_> = (0..254).map(link).collect();
+        nodes.push(json!({"id": 254, "type": "router", "routes": ids}));
+        nodes.extend(
+            ids.iter()
+                .map(|id| json!({"id": id, "tool": "send_message"})),
+        );
+        let spec = PipelineSpec {
+            yaml: Some(json!({"entry_point": 0, "nodes": nodes}).to_string()),
+            tier: Tier::High,
+            toolkits: Vec::new(),
+            children: Vec::new(),
+        };
+        let findings = Policy::default().check_pipeline(&spec).unwrap();
+        findings.last().unwrap().path.len()
+    };
+    assert_eq!([256, 257].map(last_path), [256, 1]);
+}
+
+#[test]
+fn a_diff_tries_65536_pairs_of_toolkits() {
+    // Each toolkit is paired with each other one, in both orders.
+    let loosens = [256, 257].map(|count| {
+        let toolkits = (0..count).map(|n| format!("k{n}: {{tools: {{pay: payment}}}},"));
+        let new = policy(&format!("toolkits: {{{}}}", String::from_iter(toolkits)));
+        Policy::default().diff(&new).loosens()
+    });
+    assert_eq!(loosens, [false, true]);
 }
 
 #[test]

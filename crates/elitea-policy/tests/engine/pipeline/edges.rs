@@ -15,7 +15,7 @@ fn every_edge_field_is_followed() {
         "type: router, routes: {yes: send, no: END}",
         "type: decision, nodes: [send]",
         "type: decision, nodes: [END], default_output: send",
-        "type: parallel, branches: [{node: send}], transition: END",
+        "type: parallel, branches: [{node: send}, {node: send}], transition: END",
         "type: map, worker: send, transition: END",
         "type: code, recovery: {on_failure: {route: send}}",
         "type: aggregate, settings: {on_error: error_output, error_transition: send}",
@@ -106,7 +106,10 @@ fn static_pauses_approve_what_comes_after_them() {
 
 #[test]
 fn a_branch_runs_before_the_pause_after_its_owner() {
-    let nodes = ["{id: a, type: parallel, branches: [{node: send}]}", SEND];
+    let nodes = [
+        "{id: a, type: parallel, branches: [{node: send}, {node: send}]}",
+        SEND,
+    ];
     assert_eq!(check(&nodes, "interrupt_after: [a]"), REFUSED);
     assert_eq!(check(&nodes, "interrupt_before: [a]"), CLEAN);
     let on_branch = check(&nodes, "interrupt_before: [send]");

@@ -76,6 +76,36 @@ fn malformed_parts_are_named() {
 }
 
 #[test]
+fn a_shape_that_only_the_current_runtime_refuses_is_a_warning() {
+    for (wrong, right, reason) in [
+        (
+            "router, routes: [b, 'b!']",
+            "router, routes: [b], default_output: b",
+            "repeated_target",
+        ),
+        (
+            "decision, nodes: [b, END, b]",
+            "decision, nodes: [b, END]",
+            "repeated_target",
+        ),
+        (
+            "parallel, branches: [b]",
+            "parallel, branches: [b, b]",
+            "few_branches",
+        ),
+        (
+            "printer, default_output: b",
+            "printer, transition: b",
+            "no_transition",
+        ),
+    ] {
+        let found = |fields| check(&[&format!("{{id: a, type: {fields}}}"), "{id: b}"], "");
+        assert_eq!(found(wrong), [format!("warning PIPELINE_INVALID/{reason}")]);
+        assert_eq!(found(right), [""; 0]);
+    }
+}
+
+#[test]
 fn admission_refuses_text_that_it_cannot_trust() {
     let twice = yaml(
         &[&SEND.replace("id: send", "id: a")],
@@ -107,7 +137,7 @@ fn each_size_limit_is_reported_just_past_its_edge() {
     let node = |fields: String| yaml(&[&format!("{{id: a, {fields}}}")], "");
     let top = |more: String| yaml(&["{id: a}"], &more);
     type Writer<'a> = &'a dyn Fn(usize) -> String;
-    let cases: [(&str, usize, Writer); 11] = [
+    let cases: [(&str, usize, Writer); 13] = [
         ("nodes", 128, &|n| {
             format!("entry_point: n0\nnodes: [{}]", many("{id: n#}", n))
         }),
@@ -116,6 +146,12 @@ fn each_size_limit_is_reported_just_past_its_edge() {
         }),
         ("interrupt_after", 128, &|n| {
             top(format!("interrupt_after: [{}]", many("a", n)))
+        }),
+        ("interrupt_before", 128, &|n| {
+            top(format!("interrupt_before: [{}]", many("a", n)))
+        }),
+        ("nodes", 64, &|n| {
+            node(format!("type: decision, nodes: [{}]", many("a", n)))
         }),
         ("depth", 64, &|n| {
             top(format!("state: {}{}", "[".repeat(n - 1), "]".repeat(n - 1)))

@@ -116,6 +116,22 @@ fn an_overshoot_is_recorded_and_stops_the_next_call() {
 }
 
 #[test]
+fn an_answer_is_not_delivered_after_too_many_records() {
+    let refusals = [10, 11].map(|records| {
+        let mut run = capped(json!({"max_records_read": 10}));
+        let result = ToolResult {
+            records: Some(records),
+            ..ToolResult::ok("rows")
+        };
+        call_tool(&mut run, &read("c"), result);
+        let refusal = run.finish("rows", NOW).err();
+        assert_eq!(run.stopped(), refusal.as_ref());
+        refusal.map(|error| error.details()["cap"].clone())
+    });
+    assert_eq!(refusals, [None, Some(json!("max_records_read"))]);
+}
+
+#[test]
 fn under_a_spend_cap_no_model_call_is_free() {
     let mut run = capped(json!({"max_spend": 1}));
     let unpriced = ModelCall {

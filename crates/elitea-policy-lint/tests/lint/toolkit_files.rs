@@ -1,0 +1,88 @@
+//! Toolkits that an agent keeps in files of their own.
+
+use elitea_policy::Policy;
+use elitea_policy_lint::Linter;
+
+use super::{CLEAN, front_matter, lines, lint, sources};
+
+const BILLING: &str = r#"{"toolkit_name": "billing", "type": "mcp", "selected_tools": ["wire"],
+"settings": {"pinned_tools": [{"name": "settle", "category": "payment"}]}}"#;
+
+fn agent(path: &str) -> String {
+    front_matter(&format!("name: A\ntoolkit_configs: [{{file: '{path}'}}]"))
+}
+
+#[test]
+fn a_pin_in_the_named_file_counts_wherever_the_path_starts() {
+    for path in [
+        "tools/billing.json",
+        "../tools/./billing.json",
+        r"..\tools\billing.json",
+    ] {
+        let pipeline = format!(
+            "entry_point: a
+nodes: [{{id: a, type: mcp, toolkit_name: billing, tool: settle}}]
+toolkit_configs: [{{file: '{path}'}}]"
+        );
+        let report = lint(&[
+            ("agents/a.yaml", &pipeline),
+            ("tools/billing.json", BILLING),
+        ]);
+        assert_eq!(
+            lines(&report),
+            ["agents/a.yaml:2:9 error PIPELINE_HITL_REQUIRED"]
+        );
+        assert_eq!(report.files, 1);
+    }
+}
+
+#[test]
+fn a_selected_tool_is_reported_where_the_agent_names_the_file() {
+    assert_eq!(
+        lines(&lint(&[
+            ("a.agent.md", &agent("b.json")),
+            ("b.json", BILLING)
+        ])),
+        ["a.agent.md:3:19 warning UNCHECKED_SENDER/undeclared_tool"]
+    );
+}
+
+#[test]
+fn a_file_that_is_not_checked_is_a_warning_at_a_tier_that_gates_calls() {
+    let files = [("a.agent.md", &*agent("b.json"))];
+    assert_eq!(
+        lines(&lint(&files)),
+        ["a.agent.md:3:19 warning UNCHECKED_SENDER/toolkit_file"]
+    );
+    assert_eq!(
+        lines(&Linter::new(Policy::default()).lint(sources(&files))),
+        CLEAN
+    );
+}
+
+#[test]
+fn a_toolkit_file_has_findings_only_if_an_agent_names_it() {
+    let twice = "toolkit_name: a\ntoolkit_name: b\n";
+    assert_eq!(
+        lines(&lint(&[
+            ("a.agent.md", &agent("b.yaml")),
+            ("b.yaml", twice),
+            ("c.yaml", twice)
+        ])),
+        ["b.yaml:2:1 error DUPLICATE_KEY"]
+    );
+}
+
+#[test]
+fn the_toolkit_files_of_one_agent_file_hold_32_mib_in_all() {
+    let mut toolkit = "toolkit_name: a\n".to_owned();
+    toolkit += &"\n".repeat((1 << 16) - toolkit.len());
+    let found = [512, 513].map(|times| {
+        let agent = format!(
+            "name: A\ntoolkit_configs: [{}]",
+            "{file: b.yaml},".repeat(times)
+        );
+        lines(&lint(&[("a.yaml", &agent), ("b.yaml", &toolkit)])).concat()
+    });
+    assert_eq!(found, ["", "a.yaml:1:1 error FILE_TOO_LARGE"]);
+}
