@@ -18,6 +18,6 @@ UPDATE runs SET lease_expires_at = 4000000000000000 WHERE run_id = :id::text
     AND NOT EXISTS (SELECT 1 FROM approvals WHERE run_id = :id::text AND outcome IS NULL);
 SELECT project_id, last_seq, last_hash FROM audit_heads WHERE project_id = 8 FOR UPDATE \gset
 \set sequence :last_seq + 1
-INSERT INTO audit_events VALUES (8, :sequence, :event_id, :event, :last_hash, :last_hash);
-UPDATE audit_heads SET last_seq = :sequence, last_hash = :last_hash WHERE project_id = 8;
+WITH added AS (INSERT INTO audit_events VALUES (8, :sequence, :event_id, :event, :last_hash, :last_hash))
+    UPDATE audit_heads SET last_seq = :sequence, last_hash = :last_hash WHERE project_id = 8;
 COMMIT;

@@ -18,7 +18,7 @@ from _servers import listening, output_of, postgres, postgres_program
 SERVER = os.environ["BENCH_SERVER"]
 CLIENTS = 8
 SECONDS = 2
-ROUNDS = 3
+ROUNDS = 5
 PAUSES_PER_ROUND = 12_000
 STOPS = 300
 STORED_RUNS = 1_000_000

@@ -60,3 +60,37 @@ pub(crate) fn termination() -> Result<impl Future<Output = ()>> {
 pub(crate) fn termination() -> Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::time::Duration;
+
+    use tokio::sync::watch;
+    use tokio::time::{pause, resume, sleep};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_request_in_progress_has_25_seconds_at_a_shutdown() -> Result<()> {
+        for (milliseconds, last_stage) in [(24_500, "answered"), (25_500, "working")] {
+            let (stage, mut seen) = watch::channel("unheard");
+            let slow = move || async move {
+                stage.send_replace("working");
+                sleep(Duration::from_millis(milliseconds)).await;
+                stage.send_replace("answered");
+            };
+            let listener = bind(([127, 0, 0, 1], 0).into()).await?;
+            let mut client = std::net::TcpStream::connect(listener.local_addr()?)?;
+            client.write_all(b"GET / HTTP/1.1\r\nHost: test\r\n\r\n")?;
+            let stop = async {
+                drop(seen.changed().await);
+                pause();
+            };
+            serve(listener, Router::new().fallback(slow), stop).await;
+            assert_eq!(*seen.borrow(), last_stage);
+            resume();
+        }
+        Ok(())
+    }
+}

@@ -30,8 +30,7 @@ impl Reader {
     /// A page of a project's agents, highest id first.
     pub async fn agents(&mut self, project_id: u32, before: Option<u32>) -> Result<Vec<Agent>> {
         let filter = Filter::default().with("project_id =", Some(project_id));
-        self.page(filter.with("agent_id <", before), "agent_id")
-            .await
+        self.page(filter, "agent_id", before).await
     }
 
     /// Every project that has an agent or an audit chain.

@@ -92,12 +92,11 @@ impl Reader {
             (None, Some(true)) => ("project_id =", "id + 0"),
             (None, _) => ("project_id =", "id"),
         };
-        let filter = Filter::default()
+        let conditions = Filter::default()
             .with(project, project_id)
             .with("run_id =", filter.run_id.as_deref())
-            .null("outcome", filter.pending)
-            .with("id <", filter.before);
-        self.page(filter, key).await
+            .null("outcome", filter.pending);
+        self.page(conditions, key, filter.before).await
     }
 
     /// The pauses of a run that have no decision.

@@ -5,11 +5,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::column::{Column, params};
-use crate::record::record;
+use crate::connect::Dialect;
+use crate::record::{Record, record};
 use crate::session::Filter;
 use crate::{Reader, Result, Store, StoreError, Writer, new_id};
 
 const ROWS_PER_READ: u32 = 2000;
+const ADD_AND_MOVE_HEAD: &str =
+    "WITH added AS (INSERT INTO audit_events VALUES ($1, $2, $3, $4, $5, $6))
+    UPDATE audit_heads SET last_seq = $2, last_hash = $6 WHERE project_id = $1";
 
 record!(Row in "audit_events": project_id, sequence, event_id, event, prev_hash, hash);
 record!(Head in "audit_heads": project_id, last_seq, last_hash);
@@ -128,8 +132,7 @@ impl Reader {
     /// A page of a chain, newest first.
     pub async fn audit_rows(&mut self, project_id: u32, before: Option<u64>) -> Result<Vec<Row>> {
         let filter = Filter::default().with("project_id =", Some(project_id));
-        self.page(filter.with("sequence <", before), "sequence")
-            .await
+        self.page(filter, "sequence", before).await
     }
 }
 
@@ -149,11 +152,17 @@ impl Writer {
         let mut events = events.into_iter().peekable();
         while let Some(project_id) = events.peek().map(chain) {
             let mut head = self.lock_head(project_id).await?;
+            let mut rows = Vec::new();
             while let Some((id, event)) = events.next_if(|next| chain(next) == project_id) {
-                let row = head.append(event, &id, self.now())?;
-                self.insert(&row, "").await?;
+                rows.push(head.append(event, &id, self.now())?);
             }
-            self.update_from(&head, "last_seq").await?;
+            // Every other writer of the chain waits meanwhile, so a round trip is worth saving.
+            if let ([row], Dialect::Postgres) = (rows.as_slice(), self.dialect) {
+                self.execute(ADD_AND_MOVE_HEAD, row.values()).await?;
+            } else {
+                self.insert_all(&rows).await?;
+                self.update_from(&head, "last_seq").await?;
+            }
         }
         Ok(())
     }

@@ -9,8 +9,6 @@ use crate::column::params;
 use crate::record::{Record, record};
 use crate::{Reader, Result, Writer};
 
-/// Both databases take at least 32,766 parameters in a statement.
-const ROWS_PER_STATEMENT: usize = 128;
 const MOST_PER_RUN: u32 = 10_000;
 
 record! {
@@ -128,23 +126,5 @@ impl Writer {
         let expired = format!("SELECT id FROM {table} WHERE occurred_at < $1 LIMIT {most}");
         let sql = format!("DELETE FROM {table} WHERE id IN ({expired})");
         self.execute(&sql, params![cutoff]).await
-    }
-
-    async fn insert_all<R: Record>(&mut self, records: &[R]) -> Result<()> {
-        let (table, columns) = (R::TABLE, R::COLUMNS.join(", "));
-        for chunk in records.chunks(ROWS_PER_STATEMENT) {
-            let values: Vec<_> = chunk.iter().flat_map(R::values).collect();
-            let places: Vec<_> = (1..=values.len()).map(|n| format!("${n}")).collect();
-            let rows: Vec<_> = places
-                .chunks(R::COLUMNS.len())
-                .map(|row| row.join(", "))
-                .collect();
-            let sql = format!(
-                "INSERT INTO {table} ({columns}) VALUES ({})",
-                rows.join("), (")
-            );
-            self.execute(&sql, values).await?;
-        }
-        Ok(())
     }
 }

@@ -19,6 +19,7 @@ mod migrate;
 mod outbox;
 mod overrides;
 mod policies;
+mod pool;
 mod record;
 mod routines;
 mod runs;

@@ -24,6 +24,11 @@ const MIGRATIONS: &[Migration] = &[
         sqlite: "",
         postgres: "",
     },
+    Migration {
+        both: include_str!("../migrations/0003_routine_indexes.sql"),
+        sqlite: "",
+        postgres: "",
+    },
 ];
 
 impl Store {

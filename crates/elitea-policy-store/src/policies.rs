@@ -65,8 +65,7 @@ impl Reader {
 
     /// A page of the policy's revisions, newest first.
     pub async fn policy_revisions(&mut self, before: Option<u32>) -> Result<Vec<PolicyRevision>> {
-        self.page(Filter::default().with("revision <", before), "revision")
-            .await
+        self.page(Filter::default(), "revision", before).await
     }
 
     /// Whether any revision has had this digest.
@@ -86,8 +85,7 @@ impl Reader {
         &mut self,
         before: Option<u32>,
     ) -> Result<Vec<PreambleRevision>> {
-        self.page(Filter::default().with("revision <", before), "revision")
-            .await
+        self.page(Filter::default(), "revision", before).await
     }
 }
 

@@ -49,12 +49,11 @@ impl Reader {
         } else {
             "run_id"
         };
-        let filter = Filter::default()
+        let conditions = Filter::default()
             .with("project_id =", Some(project_id))
             .with("agent_id =", filter.agent_id)
-            .null("ended_at", filter.running)
-            .with("run_id <", filter.before.as_deref());
-        self.page(filter, key).await
+            .null("ended_at", filter.running);
+        self.page(conditions, key, filter.before.as_deref()).await
     }
 
     /// The latest run of this answer that a cap stopped.
@@ -72,7 +71,7 @@ impl Reader {
 
     /// Some runs whose workers have not been heard from in time.
     pub async fn abandoned_runs(&mut self, now: Timestamp) -> Result<Vec<RunRecord>> {
-        let clause = format!("WHERE ended_at IS NULL AND lease_expires_at <= $1 LIMIT {PAGE}");
+        let clause = format!("WHERE lease_expires_at <= $1 ORDER BY lease_expires_at LIMIT {PAGE}");
         self.select(&clause, params![now]).await
     }
 }

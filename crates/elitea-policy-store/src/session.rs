@@ -5,24 +5,22 @@ use std::ops::{Deref, DerefMut};
 use elitea_policy::Timestamp;
 use elitea_policy::audit::Draft;
 use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
+use sqlx::{Any, AssertSqlSafe};
 
 use crate::column::{Column, Param, Value};
 use crate::connect::Dialect;
+use crate::pool::Link;
 use crate::record::Record;
-use crate::{Result, StoreError};
+use crate::{PAGE, Result, StoreError};
+
+/// Both databases take at least 32,766 parameters in a statement.
+const ROWS_PER_STATEMENT: usize = 128;
 
 /// A connection on which to read.
 pub struct Reader {
-    link: Link,
+    pub(crate) link: Link,
     pub(crate) dialect: Dialect,
-}
-
-enum Link {
-    Pooled(PoolConnection<Any>),
-    Transaction(Transaction<'static, Any>),
 }
 
 /// A transaction, which can also read. Dropping it discards what it wrote.
@@ -35,55 +33,31 @@ pub struct Writer {
 /// The conditions of a list. Only those that apply are written, so that indexes serve them.
 #[derive(Default)]
 pub(crate) struct Filter {
-    conditions: Vec<String>,
+    conditions: String,
     params: Vec<Value>,
 }
 
 impl Filter {
     /// Adds a comparison such as `id <`, if there is a value to compare with.
-    pub(crate) fn with(mut self, comparison: &'static str, value: Option<impl Param>) -> Self {
+    pub(crate) fn with(mut self, comparison: &str, value: Option<impl Param>) -> Self {
         if let Some(value) = value {
             self.params.push(value.value());
-            self.conditions
-                .push(format!("{comparison} ${}", self.params.len()));
+            self.conditions += &format!(" AND {comparison} ${}", self.params.len());
         }
         self
     }
 
     /// Selects by whether a column is null, if asked to.
     pub(crate) fn null(mut self, column: &'static str, is_null: Option<bool>) -> Self {
-        let not = is_null.map(|is_null| if is_null { "" } else { " NOT" });
-        self.conditions
-            .extend(not.map(|not| format!("{column} IS{not} NULL")));
+        if let Some(is_null) = is_null {
+            let not = if is_null { "" } else { " NOT" };
+            self.conditions += &format!(" AND {column} IS{not} NULL");
+        }
         self
-    }
-
-    /// The `WHERE` clause followed by `rest`, and its parameters.
-    pub(crate) fn then(self, rest: &str) -> (String, Vec<Value>) {
-        let conditions: String = self
-            .conditions
-            .iter()
-            .map(|c| format!(" AND {c}"))
-            .collect();
-        (format!("WHERE TRUE{conditions} {rest}"), self.params)
     }
 }
 
 impl Reader {
-    pub(crate) fn pooled(connection: PoolConnection<Any>, dialect: Dialect) -> Self {
-        Self {
-            link: Link::Pooled(connection),
-            dialect,
-        }
-    }
-
-    fn connection(&mut self) -> &mut AnyConnection {
-        match &mut self.link {
-            Link::Pooled(connection) => connection,
-            Link::Transaction(transaction) => transaction,
-        }
-    }
-
     fn query(&self, sql: &str, params: Vec<Value>) -> Result<Query<'static, Any, AnyArguments>> {
         // A SQLite transaction holds the whole database already.
         let sql = match self.dialect {
@@ -101,10 +75,9 @@ impl Reader {
     }
 
     pub(crate) async fn rows(&mut self, sql: &str, params: Vec<Value>) -> Result<Vec<AnyRow>> {
-        Ok(self
-            .query(sql, params)?
-            .fetch_all(self.connection())
-            .await?)
+        let rows = self.query(sql, params)?.fetch_all(self.link.ask()?).await?;
+        self.link.answered();
+        Ok(rows)
     }
 
     /// The first column of every row.
@@ -149,22 +122,23 @@ impl Reader {
         Ok(self.select(clause, params).await?.pop())
     }
 
-    /// One page of records, in descending order of `key`.
-    pub(crate) async fn page<R: Record>(&mut self, filter: Filter, key: &str) -> Result<Vec<R>> {
-        let (clause, params) = filter.then(&format!("ORDER BY {key} DESC LIMIT {}", crate::PAGE));
+    /// One page of the records whose `key` is below `before`, in descending order.
+    pub(crate) async fn page<R: Record>(
+        &mut self,
+        filter: Filter,
+        key: &'static str,
+        before: Option<impl Param>,
+    ) -> Result<Vec<R>> {
+        let Filter { conditions, params } = filter.with(&format!("{key} <"), before);
+        let clause = format!("WHERE TRUE{conditions} ORDER BY {key} DESC LIMIT {PAGE}");
         self.select(&clause, params).await
     }
 }
 
 impl Writer {
-    pub(crate) fn new(
-        transaction: Transaction<'static, Any>,
-        dialect: Dialect,
-        now: Timestamp,
-    ) -> Self {
-        let link = Link::Transaction(transaction);
+    pub(crate) fn new(reader: Reader, now: Timestamp) -> Self {
         Self {
-            reader: Reader { link, dialect },
+            reader,
             now,
             events: Vec::new(),
         }
@@ -178,16 +152,13 @@ impl Writer {
     /// Adds the audit events to their chains and makes everything durable.
     pub async fn commit(mut self) -> Result<()> {
         self.append_events().await?;
-        if let Link::Transaction(transaction) = self.reader.link {
-            transaction.commit().await?;
-        }
-        Ok(())
+        Ok(self.reader.link.commit().await?)
     }
 
     /// Runs SQL statements as they are. This is for migrations and for tools that repair or test.
     pub async fn script(&mut self, sql: &str) -> Result<()> {
         sqlx::raw_sql(AssertSqlSafe(sql))
-            .execute(self.connection())
+            .execute(self.link.ask()?)
             .await?;
         Ok(())
     }
@@ -196,15 +167,24 @@ impl Writer {
     pub(crate) async fn execute(&mut self, sql: &str, params: Vec<Value>) -> Result<u64> {
         Ok(self
             .query(sql, params)?
-            .execute(self.connection())
+            .execute(self.link.ask()?)
             .await?
             .rows_affected())
     }
 
     /// Inserts a record. `conflict` is empty or an `ON CONFLICT` clause.
     pub(crate) async fn insert<R: Record>(&mut self, record: &R, conflict: &str) -> Result<()> {
-        let sql = insert_sql(R::TABLE, R::COLUMNS, conflict);
+        let sql = insert_sql(R::TABLE, R::COLUMNS, 1, conflict);
         self.execute(&sql, record.values()).await.map(drop)
+    }
+
+    pub(crate) async fn insert_all<R: Record>(&mut self, records: &[R]) -> Result<()> {
+        for chunk in records.chunks(ROWS_PER_STATEMENT) {
+            let sql = insert_sql(R::TABLE, R::COLUMNS, chunk.len(), "");
+            self.execute(&sql, chunk.iter().flat_map(R::values).collect())
+                .await?;
+        }
+        Ok(())
     }
 
     /// Inserts a record whose first column, `id`, the database chooses, and returns that.
@@ -215,6 +195,7 @@ impl Writer {
         let sql = insert_sql(
             R::TABLE,
             R::COLUMNS.get(1..).unwrap_or_default(),
+            1,
             "RETURNING id",
         );
         let id = self.value(&sql, record.values().split_off(1)).await?;
@@ -243,13 +224,16 @@ impl Writer {
     }
 }
 
-fn insert_sql(table: &str, columns: &[&str], rest: &str) -> String {
-    let places: Vec<_> = (1..=columns.len()).map(|n| format!("${n}")).collect();
-    format!(
-        "INSERT INTO {table} ({}) VALUES ({}) {rest}",
-        columns.join(", "),
-        places.join(", ")
-    )
+fn insert_sql(table: &str, columns: &[&str], rows: usize, rest: &str) -> String {
+    let places: Vec<_> = (1..=rows * columns.len())
+        .map(|n| format!("${n}"))
+        .collect();
+    let rows: Vec<_> = places
+        .chunks(columns.len())
+        .map(|row| row.join(", "))
+        .collect();
+    let (columns, rows) = (columns.join(", "), rows.join("), ("));
+    format!("INSERT INTO {table} ({columns}) VALUES ({rows}) {rest}")
 }
 
 impl Deref for Writer {

@@ -122,11 +122,10 @@ impl Reader {
 
     /// A page of suspensions, newest first.
     pub async fn suspensions(&mut self, filter: &SuspensionFilter) -> Result<Vec<Suspension>> {
-        let filter = Filter::default()
+        let conditions = Filter::default()
             .null("resumed_at", filter.active.filter(|&active| active))
-            .with("project_id =", filter.project_id)
-            .with("id <", filter.before);
-        let stored = self.page::<Stored>(filter, "id").await?;
+            .with("project_id =", filter.project_id);
+        let stored: Vec<Stored> = self.page(conditions, "id", filter.before).await?;
         Ok(stored.into_iter().map(Suspension::from).collect())
     }
 

@@ -1,3 +1,5 @@
+use std::future::poll_fn;
+use std::task::Poll;
 use std::time::Duration;
 
 use elitea_policy::Timestamp;
@@ -13,6 +15,7 @@ on_both_databases! {
     the_database_enforces_the_two_person_rule,
     the_ledger_takes_one_decision_and_no_change,
     a_writer_that_is_alone_waits_for_the_others,
+    work_that_is_given_up_leaves_no_lock_and_no_trace,
     text_is_stored_as_text,
 }
 
@@ -125,6 +128,39 @@ async fn a_writer_that_is_alone_waits_for_the_others(database: &Database) {
     first.set_setting("written", &true).await.unwrap();
     first.commit().await.unwrap();
     assert_eq!(alone.await.unwrap(), Some(true));
+}
+
+async fn work_that_is_given_up_leaves_no_lock_and_no_trace(database: &Database) {
+    let [one, other] = [
+        Store::open(&database.url).await.unwrap(),
+        Store::open(&database.url).await.unwrap(),
+    ];
+    // Each round gives up later: while it connects, begins, writes, fails or reads.
+    for round in 0..40 {
+        let work = async {
+            let mut writer = one.write(Timestamp::now()).await.unwrap();
+            writer.set_setting("dropped", &true).await.unwrap();
+            assert!(writer.script("SELECT nothing").await.is_err());
+            drop(writer);
+            one.read().await.unwrap().routines().await.unwrap();
+        };
+        let (mut work, mut polls) = (Box::pin(work), 0..round);
+        poll_fn(|context| {
+            polls
+                .next()
+                .map_or(Poll::Ready(()), |_| work.as_mut().poll(context))
+        })
+        .await;
+        drop(work);
+        for store in [&one, &other] {
+            let mut alone = store.write_alone(Timestamp::now()).await.unwrap();
+            alone.set_setting("round", &round).await.unwrap();
+            alone.commit().await.unwrap();
+            let mut reader = one.read().await.unwrap();
+            assert_eq!(reader.setting::<bool>("dropped").await.unwrap(), None);
+            assert_eq!(reader.setting("round").await.unwrap(), Some(round));
+        }
+    }
 }
 
 async fn text_is_stored_as_text(database: &Database) {

@@ -10,6 +10,7 @@ on_both_databases! {
     replicas_can_start_together,
     a_database_of_a_later_release_is_refused,
     looking_creates_nothing,
+    a_database_of_version_2_gets_the_indexes_of_the_routines,
 }
 
 async fn replicas_can_start_together(database: &Database) {
@@ -33,6 +34,15 @@ async fn a_database_of_a_later_release_is_refused(database: &Database) {
         matches!(refusal, StoreError::NewerSchema { found: 1000, .. }),
         "{refusal}"
     );
+}
+
+async fn a_database_of_version_2_gets_the_indexes_of_the_routines(database: &Database) {
+    let downgrade = "DROP INDEX counted_runs_of_agent; DROP INDEX runs_by_lease;
+        DROP INDEX timed_approvals; DELETE FROM schema_migrations WHERE version > 2";
+    for _ in 0..2 {
+        let store = Store::open(&database.url).await.unwrap();
+        run_sql(&store, downgrade).await.unwrap();
+    }
 }
 
 async fn looking_creates_nothing(database: &Database) {
