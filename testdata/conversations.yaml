@@ -40,10 +40,22 @@ messages:
     - role: tool
       content: [{type: tool-result, output: {type: json, value: {type: row, id: SECRET, signature: SECRET}}}]
 
+# A detector that reads only tool results masks these, and leaves KEPT.
+tool results:
+  the engine's own: [{role: user, content: KEPT}, {role: tool, content: SECRET}]
+  OpenAI's:
+    - {role: function, name: f, content: SECRET}
+    - {type: function_call_output, call_id: c, output: SECRET}
+    - {type: mcp_call, id: c, name: f, arguments: '["KEPT"]', output: SECRET}
+  Anthropic's:
+    - role: user
+      content: [{type: tool_result, tool_use_id: c, content: SECRET}, {type: text, text: KEPT}]
+
 unreadable messages:
   bare text: SECRET
   nothing: null
   no role: {content: SECRET}
+  a type in place of a role: {type: tool, content: SECRET}
   an unknown role: {role: SECRET, content: a}
   data as content: {role: tool, content: {name: SECRET}}
   a number as content: {role: tool, content: 7}

@@ -1,11 +1,10 @@
 //! Guardrails and their streams.
 
-use std::borrow::Cow;
-
 use elitea_policy::Policy;
-use elitea_policy::guardrail::{Guardrail, PieceKind, Stream};
+use elitea_policy::guardrail::{self, Guardrail, PieceKind, Replacement, Stream};
 use elitea_policy_ffi as ffi;
-use napi::bindgen_prelude::{External, Utf16String};
+use napi::bindgen_prelude::{External, FromNapiValue, Latin1String, Utf16String};
+use napi::{JsString, JsValue};
 use napi_derive::napi;
 
 use crate::{compiled, json, throw, utf8};
@@ -46,24 +45,55 @@ fn is_empty(guardrail: &External<Guardrail>) -> bool {
     guardrail.is_empty()
 }
 
-/// `None` for a text that every detector passed, if the caller `knows_clean` verdicts already.
+#[napi(catch_unwind)]
+fn secrets_masker() -> External<Guardrail> {
+    External::new(guardrail::secrets_masker().clone())
+}
+
+/// The evidence and the replacements, which the caller makes in its own string. `None` for a text
+/// that every detector passed, if the caller `knows_clean` verdicts already.
 #[napi(catch_unwind)]
 fn check(
     guardrail: &External<Guardrail>,
-    text: Utf16String,
+    text: JsString<'_>,
+    is_wide: bool,
     kind: u32,
     knows_clean: bool,
-) -> Option<String> {
-    let text = utf8(&text);
-    let checked = guardrail.check_as(piece_kind(kind), &text);
-    if knows_clean && checked.report.is_clean() {
-        return None;
-    }
-    let masked = match checked.text {
-        Cow::Owned(masked) => Some(masked),
-        Cow::Borrowed(_) => None,
+) -> napi::Result<Option<String>> {
+    let latin1;
+    let text = if is_wide {
+        utf8(&Utf16String::from_unknown(text.to_unknown())?).into()
+    } else {
+        latin1 = Latin1String::from_unknown(text.to_unknown())?;
+        encoding_rs::mem::decode_latin1(&latin1)
     };
-    Some(json(&ffi::checked(masked, &checked.report)))
+    let located = guardrail.locate(piece_kind(kind), &text);
+    if knows_clean && located.report.is_clean() {
+        return Ok(None);
+    }
+    let replacements = in_utf16(&text, &located.replacements);
+    Ok(Some(json(&(
+        ffi::checked(None, &located.report),
+        replacements,
+    ))))
+}
+
+/// Each replacement with its start and its end as JavaScript counts them.
+fn in_utf16<'a>(text: &str, replacements: &'a [Replacement]) -> Vec<(usize, usize, &'a str)> {
+    let (mut byte, mut unit) = (0, 0);
+    let mut position = |next: usize| {
+        let part = text.get(byte..next).unwrap_or_default();
+        // A character of four bytes takes two units.
+        let pairs = |block: &[u8]| block.iter().map(|&byte| u8::from(byte >= 0xF0)).sum::<u8>();
+        unit += part.chars().count();
+        unit += (part.as_bytes().chunks(128).map(pairs)).fold(0, |sum, n| sum + usize::from(n));
+        byte = next;
+        unit
+    };
+    let convert = |Replacement { span, text }: &'a Replacement| {
+        (position(span.start), position(span.end), text.as_str())
+    };
+    replacements.iter().map(convert).collect()
 }
 
 #[napi(catch_unwind)]

@@ -39,13 +39,13 @@ fn compiled<T>(value: T) -> External<T> {
 
 /// Once a text has one character outside ASCII, V8 encodes all of it a character at a time. Copying
 /// its UTF-16 and converting here is several times quicker.
-fn utf8(text: &Utf16String) -> String {
+fn utf8(text: &[u16]) -> String {
     let mut converted = String::with_capacity(text.len() + text.len() / 16);
     let mut piece = [0; 1024];
     let Ok(piece) = str::from_utf8_mut(&mut piece) else {
         return String::from_utf16_lossy(text);
     };
-    let mut rest: &[u16] = text;
+    let mut rest = text;
     while !rest.is_empty() {
         let (read, written) = encoding_rs::mem::convert_utf16_to_str_partial(rest, piece);
         converted.push_str(&piece[..written]);
@@ -88,6 +88,13 @@ fn run_command(arguments: Vec<String>) -> u8 {
 #[napi(catch_unwind)]
 fn argument_digest(arguments: Utf16String) -> napi::Result<String> {
     arguments::argument_digest(&utf8(&arguments)).map_err(throw)
+}
+
+/// The same for the text that `src/scratch.ts` wrote.
+#[napi(catch_unwind)]
+fn scratch_digest(scratch: &[u16], length: u32) -> napi::Result<String> {
+    let text = scratch.get(..length as usize).unwrap_or_default();
+    arguments::argument_digest(&utf8(text)).map_err(throw)
 }
 
 /// A tool's result in the envelope, with the number that the model may cite it by, if any.

@@ -249,7 +249,7 @@ export class Agent {
    */
   finish(answer: string): End {
     requireText("answer", answer);
-    return fromWire(this.#step("finish", { answer: answer.toWellFormed() }));
+    return fromWire(this.#step("finish", { answer }));
   }
 
   /** Adds an agent, pipeline or LLM node that this one calls. */

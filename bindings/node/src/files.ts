@@ -98,7 +98,7 @@ export function sourceList(files: Readonly<Record<string, string>>): object[] {
   }
   return Object.entries(files).map(([name, text]) => {
     requireText(name, text);
-    return { name, text: text.toWellFormed() };
+    return { name, text };
   });
 }
 

@@ -1,6 +1,6 @@
 import { answerBatch, type Batch, type Classify } from "./classifier.js";
 import type { GuardrailEntry, Verdict } from "./detectors.js";
-import { invalidInput, PolicyError, type WireError } from "./errors.js";
+import { invalidInput, PolicyError, requireText, type WireError } from "./errors.js";
 import { deepFreeze } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import { GuardrailStream, transformStream } from "./stream.js";
@@ -26,6 +26,10 @@ export interface CheckOptions {
 /** In the order of `piece_kind` in `../native/guardrail.rs`. */
 const KINDS = ["message", "tool_result", "arguments"];
 
+/** V8 answers this without reading a string that it holds at one byte a character. */
+const BEYOND_LATIN_1 = /[\u0100-\uffff]/;
+
+type Replacement = [start: number, end: number, marker: string];
 type WireChecked = { text: string | null; verdicts: Verdict[]; error: WireError | null };
 
 /** @internal Entries that a policy has compiled already. */
@@ -64,11 +68,15 @@ export class Guardrail {
 
   /** Checks a whole text. No remote detector is called, so each follows its fail mode. */
   check(text: string, options?: CheckOptions): Checked {
-    const [sent, kind] = [toEngine("text", text), kindOf(options)];
+    requireText("text", text);
+    const [isWide, kind] = [BEYOND_LATIN_1.test(text), kindOf(options)];
     const clean = this.#clean[kind];
-    const answer = guarded(() => addon.check(this.#handle, sent, kind, clean !== undefined));
+    const answer = guarded(() =>
+      addon.check(this.#handle, text, isWide, kind, clean !== undefined),
+    );
     if (answer === null) return { text, blocked: false, verdicts: clean ?? [], error: null };
-    const checked = read(JSON.parse(answer), text);
+    const [evidence, replacements]: [WireChecked, Replacement[]] = JSON.parse(answer);
+    const checked = read(evidence, replaced(text, replacements));
     // Remote detectors are not asked about an empty text, so its verdicts are its own.
     if (text !== "" && checked.verdicts.every(({ outcome }) => outcome === "pass")) {
       this.#clean[kind] = checked.verdicts;
@@ -79,11 +87,14 @@ export class Guardrail {
   /** Checks a whole text, and has `classify` ask the remote detectors. */
   async checkWith(text: string, classify: Classify, options?: CheckOptions): Promise<Checked> {
     const [sent, kind] = [toEngine("text", text), kindOf(options)];
+    // It would count as a failed detector, which an open entry lets pass.
+    if (typeof classify !== "function") throw invalidInput("`classify` must be a function");
     const answered: object[] = [];
     for (;;) {
       const answer = guarded(() => addon.checkStep(this.#handle, sent, kind, encode(answered)));
       const step: WireChecked | { batch: Batch } = JSON.parse(answer);
-      if (!("batch" in step)) return read(step, text);
+      if (!("batch" in step))
+        return read(step, step.text === null ? text : fromEngine(step.text, text));
       answered.push(await answerBatch(step.batch, classify));
     }
   }
@@ -99,6 +110,14 @@ export class Guardrail {
   }
 }
 
+let secretsMasker: Guardrail | undefined;
+
+/** The text with every secret that the built-in rules know replaced by a marker. */
+export function maskSecrets(text: string): string {
+  secretsMasker ??= new Guardrail(new Selected(guarded(() => addon.secretsMasker())));
+  return secretsMasker.check(text).text;
+}
+
 function kindOf(options: CheckOptions | undefined): number {
   if (options === undefined) return 0;
   const { kind = "message", ...unknown } = options ?? {};
@@ -108,9 +127,18 @@ function kindOf(options: CheckOptions | undefined): number {
   return KINDS.indexOf(kind);
 }
 
-function read({ text, verdicts, error }: WireChecked, original: string): Checked {
+function replaced(text: string, replacements: Replacement[]): string {
+  let [result, copied] = ["", 0];
+  for (const [start, end, marker] of replacements) {
+    result += text.slice(copied, start) + marker;
+    copied = end;
+  }
+  return result + text.slice(copied);
+}
+
+function read({ verdicts, error }: WireChecked, text: string): Checked {
   return {
-    text: text === null ? original : fromEngine(text, original),
+    text,
     blocked: error !== null,
     verdicts: deepFreeze(verdicts),
     error: error && PolicyError.fromJSON(error),

@@ -19,7 +19,7 @@ export { PolicyError } from "./errors.js";
 export type * from "./files.js";
 export { builtinTools, checkPaths, lintRules, policySchema } from "./files.js";
 export type * from "./guardrail.js";
-export { Guardrail } from "./guardrail.js";
+export { Guardrail, maskSecrets } from "./guardrail.js";
 export type * from "./json.js";
 export { Policy } from "./policy.js";
 export type * from "./run.js";
@@ -28,7 +28,6 @@ export type * from "./step.js";
 export { GuardrailStream } from "./stream.js";
 export type * from "./suspension.js";
 export {
-  admitWork,
   authorizeSuspension,
   may,
   resumeStep,
@@ -40,7 +39,6 @@ export {
   checkPattern,
   envelope,
   grounding,
-  maskSecrets,
   revisePreamble,
   verifyPreamble,
 } from "./text.js";

@@ -16,6 +16,7 @@ type More = Json | undefined;
 interface Addon {
   runCommand(commandLine: string[]): number;
   argumentDigest(args: Json): string;
+  scratchDigest(scratch: Uint16Array, length: number): string;
   envelope(source: string, content: string, number?: number): string;
   grounding(answer: string, sources: number): Json;
 
@@ -52,11 +53,13 @@ interface Addon {
 
   newGuardrail(entry: Json): Handle<"guardrail">;
   policyGuardrail(policy: Handle<"policy">, stage: string, caller: Json): Handle<"guardrail">;
+  secretsMasker(): Handle<"guardrail">;
   isEmpty(guardrail: Handle<"guardrail">): boolean;
   enforces(guardrail: Handle<"guardrail">): boolean;
   check(
     guardrail: Handle<"guardrail">,
     text: string,
+    isWide: boolean,
     kind: number,
     knowsClean: boolean,
   ): Json | null;

@@ -223,6 +223,14 @@ export class Policy {
     return this.#call("test", { text });
   }
 
+  /** Throws if an active suspension covers the work, and names the widest one. */
+  admitWork(
+    suspensions: readonly Suspension[],
+    work: { projectId?: number; agentId?: number; toolkitType?: string },
+  ): void {
+    this.#call("admit_work", { suspensions, work: toWire(work) });
+  }
+
   /** The breaker's limits for an agent at this tier, tightened by the agent's own. */
   breakerLimits(tier: Tier, overrides?: BreakerOverrides): BreakerLimits {
     return this.#call("breaker_limits", { tier, overrides });

@@ -2,7 +2,7 @@
 
 import type { Trip } from "./breaker.js";
 import type { Moment } from "./terms.js";
-import { call, now, toWire } from "./wire.js";
+import { call, now } from "./wire.js";
 
 /** The holder of a token. Without a project, the role holds on the whole platform. */
 export interface Principal {
@@ -65,14 +65,6 @@ export interface SuspensionRequest extends SuspensionTarget {
 /** Whether `caller` has a permission in a project, or on the platform if none is given. */
 export function may(caller: Principal, permission: Permission, projectId?: number): boolean {
   return call("may", { caller, permission, projectId });
-}
-
-/** Throws if an active suspension covers the work, and names the widest one. */
-export function admitWork(
-  suspensions: readonly Suspension[],
-  work: { projectId?: number; agentId?: number; toolkitType?: string },
-): void {
-  call("admit_work", { suspensions, work: toWire(work) });
 }
 
 /** The toolkit types that are stopped, for a run's `suspendedToolkitTypes`. */

@@ -35,6 +35,7 @@ export function resultText(content: unknown): string {
 
 /** The tool has run, so its result must reach the model even if it is not JSON. */
 function readable(value: unknown): string {
+  if (value instanceof Promise) throw invalidInput("the result is a promise: await it first");
   if (value instanceof Map) return resultText(Object.fromEntries(value));
   if (value instanceof Set) return resultText([...value]);
   return value === undefined ? "null" : JSON.stringify(String(value));
@@ -56,11 +57,6 @@ function onlyCount(name: string, options: object = {}): number | undefined {
   const count = (options as Record<string, unknown> | null)?.[name];
   if (count !== undefined) requireCount(name, count);
   return count;
-}
-
-/** The text with every secret that the built-in rules know replaced by a marker. */
-export function maskSecrets(text: string): string {
-  return fromEngine(call("mask_secrets", { text: toEngine("text", text) }), text);
 }
 
 /**
@@ -88,7 +84,7 @@ export function revisePreamble(current: Preamble | null, text: string): Preamble
 export function verifyPreamble(preamble: Preamble, admitted: Omit<Preamble, "text">): string {
   return call("verify_preamble", {
     preamble,
-    revision: admitted.revision,
-    sha256: admitted.sha256,
+    revision: admitted?.revision,
+    sha256: admitted?.sha256,
   });
 }

@@ -63,22 +63,21 @@ export function withOptions<T>(options: object | undefined, send: (more?: string
 
 /** Sends `request` with its keys in snake_case. An error names them as the caller knows them. */
 export function submit<T>(request: object, send: (request: string) => T): T {
-  const text = encode(toWire(request));
+  const text = withoutHalves(encode(toWire(request)));
   try {
     return send(text);
   } catch (thrown) {
     const error = fromNative(thrown);
-    // All else that `encode` writes is JSON to the engine too.
-    if (
-      error.code === "INPUT_INVALID" &&
-      /cannot be read: .*(hex escape|surrogate)/.test(error.message)
-    ) {
-      throw invalidInput("a name or a setting holds half of a surrogate pair");
-    }
     const namesAnOption = /^(`\w+`: unknown key|the key `\w+` is missing)/.test(error.message);
     if (error.code !== "INPUT_INVALID" || !namesAnOption) throw error;
     throw invalidInput(error.message.replace(/`\w+`/g, camel));
   }
+}
+
+/** `JSON.stringify` escapes a surrogate only when it stands alone. The engine reads U+FFFD. */
+function withoutHalves(json: string): string {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:(ud...)|.)/g, (escaped, half) => (half ? "\ufffd" : escaped));
 }
 
 export const DEFAULT_POLICY = addon.defaultPolicy();

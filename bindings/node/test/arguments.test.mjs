@@ -54,6 +54,30 @@ test("what JSON would lose is refused", () => {
   assert.equal(argumentDigest(nested(128)), sha256(JSON.stringify(nested(128))));
 });
 
+test("small and large values are written alike", () => {
+  const pick = seeded(4);
+  const text = () => Array.from({ length: pick(9) }, () => [...'aaé雪🦊"\\\n'][pick(8)]).join("");
+  const list = (depth) => Array.from({ length: pick(9) }, () => value(depth + 1));
+  const value = (depth) =>
+    [
+      text,
+      () => [null, true, -0, 0.1, 1e21, -7][pick(6)],
+      () => list(depth),
+      () => Object.fromEntries(list(depth).map((member) => [text(), member])),
+    ][pick(depth < 4 ? 4 : 2)]();
+  const nearTheLimit = Array.from({ length: 16 }, (_, extra) => ["a".repeat(2036 + extra)]);
+  for (const args of [...nearTheLimit, ...Array.from({ length: 300 }, () => list(0))]) {
+    assert.equal(argumentDigest(args), argumentDigest(JSON.stringify(args)));
+  }
+  const nested = {
+    a: 1,
+    get b() {
+      return argumentDigest({ z: 2 });
+    },
+  };
+  assert.equal(argumentDigest(nested), argumentDigest(JSON.stringify(nested)));
+});
+
 test("text of any width crosses intact", () => {
   const [pick, letters] = [seeded(2), ["a", "a", "a", "é", "雪", "🦊", "\u{10ffff}"]];
   for (let round = 0; round < 200; round++) {

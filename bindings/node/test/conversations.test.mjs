@@ -30,6 +30,14 @@ each("messages", (messages) => {
   assert.deepEqual(given, filled(messages, KEY));
 });
 
+each("tool results", (messages) => {
+  const detectors = [{ type: "secrets", action: "mask", content: "tool_results" }];
+  const guardrails = [{ name: "results", guardrail: { stage: "input", detectors } }];
+  const run = policyOf({ guardrails }).startRun({ tier: "low", runId: "r1" });
+  const turn = run.beforeModel("m", "", filled(messages, KEY));
+  assert.deepEqual(turn.messages, filled(messages, MASKED));
+});
+
 each("unreadable messages", (given) => {
   const work = () => start().beforeModel("m", "", [filled(given, KEY)]);
   const { message } = refusal("INPUT_INVALID", work);

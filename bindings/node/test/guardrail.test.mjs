@@ -47,6 +47,13 @@ test("half an emoji stays, and hides no secret", () => {
   }
 });
 
+test("masks stand in the right place in text of any width", () => {
+  for (const filler of ["a ", "é", "雪", "🦊"]) {
+    const around = (secret) => `${filler.repeat(200)}${secret} `.repeat(3) + filler;
+    assert.equal(maskSecrets(around(KEY)), around(MASKED));
+  }
+});
+
 test("an emoji that is split between two chunks goes on whole", () => {
   const pieces = streamed(["a \ud83e", `\udd8a ${KEY}`]);
   assert.equal(pieces.join(""), `a 🦊 ${MASKED}`);
@@ -104,6 +111,7 @@ test("a remote detector is the host's to call, and is never skipped", async () =
   assert.equal(found.text, "🦊 [REDACTED:name]");
 
   assert.equal(guardrail.check("Kim").error.code, "guardrail_unavailable");
+  await assert.rejects(guardrail.checkWith("Kim"), { code: "INPUT_INVALID" });
   const never = () => new Promise(() => {});
   const badSpan = () => [{ label: "name", score: 1, span: [0, 3] }];
   for (const classify of [() => Promise.reject(), () => ({}), () => [{}], badSpan, never]) {

@@ -94,7 +94,6 @@ test("a call of the wrong shape is an error, never a default", () => {
   }
   const typo = refusal("INPUT_INVALID", () => policy.guardrail("output", { projectID: 7 }));
   assert.match(typo.message, /did you mean `projectId`/);
-  assert.match(refusal("INPUT_INVALID", () => policy.tool("slack", "\ud83d")).message, /half of a/);
 });
 
 test("a policy loads from a path or a URL, and a fault has its place", (t) => {

@@ -51,7 +51,8 @@ test("a person can edit or reject, and sees no secret", () => {
   const edited = run.resume(paused.pauseId, { action: "edit", patch: { message: "Hi" } }, text);
   assert.match(edited.arguments, /^\{"message":"Hi.*"n":1\.50\}$/);
 
-  const rejected = run.resume(pause(run).pauseId, "reject");
+  const rejected = run.resume(pause(run).pauseId, { action: "reject", text: "\\ud83d \ud83d" });
+  assert.ok(rejected.message.endsWith("\\ud83d \ufffd"), rejected.message);
   assert.ok(rejected.kind === "refuse" && rejected.error instanceof PolicyError);
   refusal("INPUT_INVALID", () => run.afterTool(rejected, "sent"));
   refusal("INPUT_INVALID", () => run.resume(pause(run).pauseId, true, HELLO));
@@ -83,6 +84,7 @@ test("a model's bad arguments are refused, and a result that is not JSON still a
   }
   const run = start();
   const step = run.beforeTool("c1", "github", "get_issue", {});
+  refusal("INPUT_INVALID", () => run.afterTool(step, Promise.resolve("late")));
   const result = run.afterTool(step, new Map([["ids", new Set([1, Number.NaN])]]));
   assert.ok(result.includes('{"ids":[1,"NaN"]}'), result);
 });

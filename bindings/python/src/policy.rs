@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use elitea_policy::PolicyError;
 use elitea_policy::approval::Call;
 use elitea_policy::tools::ToolRef;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyString, PyTuple};
 
 use crate::convert::{named, text};
 use crate::decision::Decision;
@@ -20,18 +21,24 @@ pub(crate) struct Policy(pub(crate) elitea_policy::Policy);
 
 #[pymethods]
 impl Policy {
+    /// Taking a path or `None` for the defaults would leave the caller with no policy.
     #[new]
-    #[pyo3(signature = (source = None, /))]
-    fn new(source: Option<&Bound<'_, PyAny>>) -> Result<Self> {
-        let Some(source) = source else {
+    #[pyo3(signature = (*loaded))]
+    fn new(loaded: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        if loaded.is_empty() {
             return Ok(Self(elitea_policy::Policy::default()));
-        };
-        if let Ok(loaded) = source.cast::<Self>() {
-            return Ok(Self(loaded.get().0.clone()));
         }
-        let yaml = text(source.cast::<PyString>().map_err(PyErr::from)?)?;
+        let advice = "`Policy()` takes nothing; use `Policy.load` or `Policy.from_yaml`";
+        let loaded = loaded.extract::<(Bound<'_, Self>,)>();
+        let (loaded,) = loaded.map_err(|_| PyTypeError::new_err(advice))?;
+        Ok(Self(loaded.get().0.clone()))
+    }
+
+    #[staticmethod]
+    fn _parse(yaml: &Bound<'_, PyString>) -> Result<Self> {
+        let (py, yaml) = (yaml.py(), text(yaml)?);
         let load = || elitea_policy::Policy::from_yaml(&yaml).map_err(PolicyError::from);
-        Ok(Self(gil::sized(source.py(), yaml.len(), load)?))
+        Ok(Self(gil::sized(py, yaml.len(), load)?))
     }
 
     #[staticmethod]

@@ -147,7 +147,7 @@ class World:
         return self._store(ep.authorize_suspension(request, by, within=within, at=self._now()))
 
     def admit(self, **work):
-        ep.admit_work(self.suspensions, **work)
+        self.policy.admit_work(self.suspensions, **work)
         return {"admitted": True}
 
     def lift(self, id, by):

@@ -36,6 +36,15 @@ def test_every_text_is_masked_in_a_copy(case):
     assert given == filled(case, KEY)
 
 
+@each("tool results")
+def test_a_tools_result_is_known_as_one(case):
+    policy = Policy.from_yaml(
+        MASKING.replace("action: mask", "action: mask, content: tool_results", 1)
+    )
+    turn = policy.start_run(tier="low", run_id="r1").before_model("m", "", filled(case, KEY))
+    assert turn.messages == filled(case, MASKED_KEY)
+
+
 @each("unreadable messages")
 def test_what_cannot_be_read_is_refused_and_not_quoted(case):
     with refused("INPUT_INVALID") as caught:

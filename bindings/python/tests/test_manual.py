@@ -25,6 +25,15 @@ def test_the_manuals_examples_run():
     assert doctest.testmod(elitea_policy) == (0, 1)
 
 
+def test_the_manuals_ci_examples_name_the_hook_and_the_actions_inputs():
+    load = YAML(typ="safe").load
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    config, (step,) = map(load, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    (hook,) = load(ROOT / ".pre-commit-hooks.yaml")
+    assert config["repos"][0]["hooks"] == [{"id": hook["id"]}]
+    assert {*step["with"], "policy", "tier"} == load(ROOT / "action.yml")["inputs"].keys()
+
+
 def test_the_manual_names_every_function_and_each_has_a_docstring():
     words = set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text(encoding="utf-8")))
     public = {

@@ -65,7 +65,9 @@ def test_the_tier_is_explicit_and_checked():
     ],
 )
 def test_only_readable_arguments_satisfy_unless(arguments, effect):
-    decision = Policy.from_yaml(REFUNDS).decide("billing", "refund", "low", arguments=arguments)
+    policy = Policy.from_yaml(REFUNDS)
+    decision = policy.decide("billing", "refund", "low", arguments=arguments)
+    assert policy.explain("billing", "refund", "low", arguments=arguments).decision == decision
     assert decision.effect == effect
     assert decision.observed == [{"name": "watch", "effect": "deny"}]
 
@@ -95,8 +97,9 @@ def test_a_file_loads_as_people_save_it(tmp_path):
 
 
 def test_no_text_is_not_the_default_policy():
-    with pytest.raises(TypeError):
-        Policy.from_yaml(None)
+    for load, given in ((Policy.from_yaml, None), (Policy, None), (Policy, "elitea-policy.yaml")):
+        with pytest.raises(TypeError):
+            load(given)
     with refused("POLICY_INVALID"):
         Policy.from_yaml("")
 

@@ -1,3 +1,5 @@
+import asyncio
+import contextlib
 import enum
 import hashlib
 import json
@@ -33,7 +35,10 @@ def test_a_large_text_is_masked_in_every_width_of_character(letter, gap):
     times = 300_000 // gap
     checked = secrets().check(filler.join([KEY] * times) + filler)
     assert checked.text == filler.join([MASKED_KEY] * times) + filler
-    assert secrets().check(f"{filler}pwd=0000é雪").text == f"{filler}pwd=[REDACTED:password-assignment]"
+    assert (
+        secrets().check(f"{filler}pwd=0000é雪").text
+        == f"{filler}pwd=[REDACTED:password-assignment]"
+    )
     assert secrets("block").check(filler + KEY).text == ""
 
 
@@ -148,6 +153,8 @@ def test_grounding_is_a_plain_mapping():
 def test_an_envelope_takes_text_or_values():
     assert '{"b":"é","a":[1,null]}' in envelope("get_issue", {"b": "é", "a": [1, None]})
     assert '\nsay "hi"\n' in envelope("get_issue", 'say "hi"')
+    with refused("INPUT_INVALID"), contextlib.closing(asyncio.sleep(0)) as unawaited:
+        envelope("t", unawaited)
     assert envelope("t", "x", number=2) != envelope("t", "x")
 
 
@@ -167,5 +174,7 @@ def test_the_host_calls_a_remote_detector_or_it_fails_closed():
         return [elitea_policy.ClassifierFinding("name", 0.9, (start, start + 3))]
 
     assert guardrail.check_with("🦊 Zoë!", classify).text == "🦊 [REDACTED:name]!"
+    with pytest.raises(TypeError, match="classify"):
+        guardrail.check_with("Zoë", None)
     for checked in (guardrail.check("Zoë"), guardrail.check_with("nobody", classify)):
         assert (checked.text, checked.error.code) == ("", "guardrail_unavailable")

@@ -149,8 +149,8 @@ impl Reader {
             Some("developer") => Some(Role::System),
             Some("function") => Some(Role::Tool),
             Some(name) => Role::ALL.iter().copied().find(|role| role.as_str() == name),
-            // Calls and reasoning stand by themselves in OpenAI's Responses format.
-            None => members.label(&["type"])?.map(|_| Role::Assistant),
+            None => (members.label(&["type"])?.filter(|kind| stands_alone(kind)))
+                .map(|_| Role::Assistant),
         };
         let no_role = || self.fault("`role` must be system, developer, user, assistant or tool");
         let role = role.ok_or_else(no_role)?;
@@ -243,11 +243,16 @@ impl Reader {
                 continue;
             }
             let is_arguments = ARGUMENT_KEYS.contains(&key.as_str());
+            let role = if key == "output" {
+                Role::Tool
+            } else {
+                place.role
+            };
             self.path.push(key);
             if is_arguments {
                 self.call(&name, &value, place)?;
             } else {
-                self.value(&value, place)?;
+                self.value(&value, Place { role, ..place })?;
             }
             self.path.pop();
         }
@@ -290,6 +295,14 @@ impl Reader {
         let index = self.path.first().map_or("", String::as_str);
         invalid_argument(format!("messages[{index}]: {problem}"))
     }
+}
+
+/// The items of OpenAI's Responses format that have no role. Another could be a tool's result.
+fn stands_alone(kind: &str) -> bool {
+    matches!(kind, "reasoning" | "compaction" | "item_reference")
+        || kind.starts_with("mcp_")
+        || kind.ends_with("_call")
+        || kind.ends_with("_output")
 }
 
 /// A mask in one of these would break the conversation.

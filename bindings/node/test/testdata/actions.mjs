@@ -120,8 +120,8 @@ const services = {
   },
   suspend: ({ by, request }, world) =>
     store(world, elitea.authorizeSuspension(request, by, { within: by.project_id })),
-  admit: (work, { suspensions }) => {
-    elitea.admitWork(suspensions, camel(work));
+  admit: (work, { policy, suspensions }) => {
+    policy.admitWork(suspensions, camel(work));
     return { admitted: true };
   },
   lift: ({ id, by }, { suspensions }) => {

@@ -1,7 +1,7 @@
 """Tool arguments go to the engine as JSON text, and come back in the kind that the caller gave."""
 
 import json
-from collections.abc import Mapping, Set
+from collections.abc import Awaitable, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
@@ -55,6 +55,8 @@ def result_text(content: object) -> str:
 
 def _readable(value: object) -> object:
     """The tool has run, so its result must reach the model even if it is not JSON."""
+    if isinstance(value, Awaitable):
+        raise PolicyError("INPUT_INVALID", "the result is an awaitable: await it first")
     if isinstance(value, Set):
         return list(value)
     return dict(value) if isinstance(value, Mapping) else str(value)

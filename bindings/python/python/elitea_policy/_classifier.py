@@ -1,6 +1,7 @@
 """The calls to remote detectors, which the engine plans and the host makes."""
 
 import contextlib
+import inspect
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -40,6 +41,9 @@ Classify = Callable[[ClassifierCall], Iterable[ClassifierFinding]]
 def check_with(
     guardrail: Guardrail, text: str, classify: Classify, kind: TextKind | None
 ) -> Checked:
+    # Either would count as a failed detector, which an open entry lets pass.
+    if not callable(classify) or inspect.iscoroutinefunction(classify):
+        raise TypeError("`classify` must be a function, and not an async one")
     answered: list[dict[str, object]] = []
     while "batch" in (step := guardrail._check_step(text, kind, encode(answered))):
         answered.append(_answer(step["batch"], classify))

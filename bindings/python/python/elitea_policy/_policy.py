@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self, Unpack, cast, overload
@@ -31,9 +31,7 @@ class Policy(_native.Policy):
     @classmethod
     def from_yaml(cls, text: str) -> Self:
         """Loads a policy from YAML or JSON text, whole or not at all."""
-        if not isinstance(text, str):
-            raise TypeError(f"a policy is text, not `{type(text).__name__}`")
-        return cls(text)
+        return cls(cls._parse(text))
 
     def start_run(
         self,
@@ -74,6 +72,10 @@ class Policy(_native.Policy):
         direct: bool = False,
     ) -> api.Explanation:
         """Decides as `decide` does, and lists every rule that bears on the call."""
+        try:
+            text = None if arguments is None else _native.arguments_text(arguments)
+        except api.PolicyError:
+            text = None
         return ask(
             api.Explanation,
             "explain",
@@ -82,7 +84,7 @@ class Policy(_native.Policy):
             tool=tool,
             tier=tier,
             toolkit_name=toolkit_name,
-            arguments=None if arguments is None else _arguments.to_text(arguments),
+            arguments=text,
             after_read=after_read,
             pinned=pinned,
             host_requires_approval=host_requires_approval,
@@ -217,6 +219,18 @@ class Policy(_native.Policy):
         """The tier that `agents` gives a path from the policy's folder."""
         return cast(Tier | None, call("tier_of_file", self, path=path))
 
+    def admit_work(
+        self,
+        suspensions: Iterable[api.Suspension | Json],
+        *,
+        project_id: int | None = None,
+        agent_id: int | None = None,
+        toolkit_type: str | None = None,
+    ) -> None:
+        """Raises if an active suspension covers the work, and names the widest one."""
+        work = {"project_id": project_id, "agent_id": agent_id, "toolkit_type": toolkit_type}
+        call("admit_work", self, suspensions=list(suspensions), work=work)
+
     def breaker_limits(self, tier: Tier, overrides: Json | None = None) -> api.BreakerLimits:
         """The breaker's limits at a tier, tightened by an agent's own."""
         return ask(api.BreakerLimits, "breaker_limits", self, tier=tier, overrides=overrides)
@@ -264,8 +278,8 @@ class Policy(_native.Policy):
     def __hash__(self) -> int:
         return hash(self.digest)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
-        return type(self), (self.source,)
+    def __reduce__(self) -> tuple[Callable[[str], Self], tuple[str]]:
+        return self.from_yaml, (self.source,)
 
     def __repr__(self) -> str:
         return f"<Policy {self.digest}>"

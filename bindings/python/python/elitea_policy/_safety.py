@@ -110,18 +110,6 @@ def may(caller: Principal | Json, permission: str, project_id: int | None = None
     return ask(bool, "may", caller=caller, permission=permission, project_id=project_id)
 
 
-def admit_work(
-    suspensions: Iterable[Suspension | Json],
-    *,
-    project_id: int | None = None,
-    agent_id: int | None = None,
-    toolkit_type: str | None = None,
-) -> None:
-    """Raises if an active suspension covers the work, and names the widest one."""
-    work = {"project_id": project_id, "agent_id": agent_id, "toolkit_type": toolkit_type}
-    call("admit_work", suspensions=list(suspensions), work=work)
-
-
 def suspended_toolkit_types(suspensions: Iterable[Suspension | Json]) -> list[str]:
     """The toolkit types that are stopped, for the run option of the same name."""
     return ask(list[str], "suspended_toolkit_types", suspensions=list(suspensions))

@@ -20,7 +20,7 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
             caller.may(permission, project_id),
 
         "admit_work" { suspensions: Vec<Suspension>, work: Work } =>
-            suspension::admit(&suspensions, &work)?,
+            policy.admit_work(&suspensions, &work)?,
         "suspended_toolkit_types" { suspensions: Vec<Suspension> } =>
             suspension::suspended_toolkit_types(&suspensions),
         "authorize_suspension" {
@@ -35,10 +35,8 @@ pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<
         "breaker_limits" { tier: Tier, overrides: Option<Override> } => limits(tier, overrides),
         "check_breaker_override" { tier: Tier, overrides: Override } =>
             limits(tier, None).check_override(&overrides)?,
-        "judge_breaker" { tier: Tier, activity: Activity, overrides: Option<Override> } => {
-            let is_enabled = policy.file().circuit_breaker.enabled;
-            breaker::judge(&limits(tier, overrides), &activity).filter(|_| is_enabled)
-        },
+        "judge_breaker" { tier: Tier, activity: Activity, overrides: Option<Override> } =>
+            policy.judge_agent(&limits(tier, overrides), &activity),
         "trip_suspension" { trip: Trip, project_id: u32, agent_id: u32, at: Option<Timestamp> } => {
             let limits = limits(trip.tier, None);
             trip.suspension(Target::agent(project_id, agent_id), &limits, at.unwrap_or_else(now))

@@ -3,14 +3,13 @@
 use elitea_policy::arguments::Arguments;
 use elitea_policy::grounding::Citations;
 use elitea_policy::preamble::{self, Preamble};
-use elitea_policy::{Policy, guardrail, re2};
+use elitea_policy::{Policy, re2};
 
 use crate::wire::{Answer, operations};
 
 pub(super) fn answer(policy: &Policy, operation: &str, request: &str) -> Answer<Option<String>> {
     operations! { operation, request;
         "check_pattern" { pattern: String } => re2::check(&pattern)?,
-        "mask_secrets" { text: String } => guardrail::mask_secrets(&text),
         "canonical_arguments" { arguments: String } => Arguments::parse(&arguments)?.canonical(),
         "system_prompt" { instructions: String, citations: Option<Citations> } => {
             let platform = &policy.file().preamble;
