@@ -42,7 +42,7 @@ impl Replica {
 
 impl Control {
     /// Refuses work that this replica's copy says is suspended, and all work if it has no copy.
-    pub fn check_suspensions(&self, work: &Work) -> Result<()> {
+    pub(crate) fn check_suspensions(&self, work: &Work) -> Result<()> {
         let problem = "the server cannot tell yet whether this work is suspended; try again";
         let unavailable = || Error::new("suspension_state_unavailable", problem);
         let copy = self.replica.suspensions().ok_or_else(unavailable)?;

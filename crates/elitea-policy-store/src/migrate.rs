@@ -58,7 +58,7 @@ impl Store {
 
 impl Reader {
     /// How many migrations the database has had.
-    pub async fn schema_version(&mut self) -> Result<u32> {
+    pub(crate) async fn schema_version(&mut self) -> Result<u32> {
         let latest = "SELECT version FROM schema_migrations ORDER BY version DESC LIMIT 1";
         let found = self.value(latest, params![]).await?.unwrap_or(0);
         match MIGRATIONS.len() as u32 {

@@ -34,7 +34,7 @@ pub fn free_port() -> u16 {
 }
 
 /// Finds a server's program on the `PATH`, or where Debian puts it.
-pub fn find_program(name: &str) -> Option<PathBuf> {
+fn find_program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let versions = std::fs::read_dir("/usr/lib/postgresql")
         .into_iter()

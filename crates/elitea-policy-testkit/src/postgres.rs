@@ -45,7 +45,7 @@ impl Postgres {
         cluster
     }
 
-    /// The one cluster of this process. Each test takes its own [database](Self::new_database).
+    /// The one cluster of this process. Each test takes its own database.
     pub fn shared() -> &'static Self {
         // A static is never dropped, so a shell cleans up when this process closes its input.
         static SHARED: LazyLock<(Postgres, Child)> = LazyLock::new(|| {
@@ -69,7 +69,7 @@ impl Postgres {
     }
 
     /// Creates an empty database and returns its address.
-    pub fn new_database(&self) -> String {
+    pub(crate) fn new_database(&self) -> String {
         static CREATED: AtomicU32 = AtomicU32::new(0);
         let number = CREATED.fetch_add(1, Ordering::Relaxed);
         self.run(&format!("CREATE DATABASE postgres_{number}"));

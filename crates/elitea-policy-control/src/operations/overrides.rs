@@ -44,7 +44,7 @@ impl Control {
     }
 
     /// The override that was given on an answer, if any.
-    pub async fn cap_override(
+    pub(crate) async fn cap_override(
         &self,
         caller: &Principal,
         project_id: u32,

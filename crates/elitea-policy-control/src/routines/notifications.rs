@@ -54,13 +54,22 @@ impl Webhook {
             .body(body.to_owned())
             .send()
             .await
-            .map_err(|e| e.without_url().to_string())?;
+            .map_err(|error| causes(&error.without_url()))?;
         let status = answer.status();
         status
             .is_success()
             .then_some(())
             .ok_or_else(|| format!("the webhook answered {status}"))
     }
+}
+
+/// The client's own message is only that the request failed; its sources say why.
+fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 impl Control {
@@ -154,4 +163,24 @@ pub(super) async fn notify_trip(writer: &mut Writer, suspension: &Suspension) ->
         suspension.reason
     );
     notify(writer, "breaker.tripped", text, json!(suspension)).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failure_names_its_cause_and_not_the_address() -> Result<()> {
+        let url = format!(
+            "http://127.0.0.1:{}/hidden",
+            elitea_policy_testkit::free_port()
+        );
+        let failure = Webhook::new(&url, None)?.send("{}").await.err();
+        let failure = failure.unwrap_or_default();
+        assert!(
+            failure.contains("refused") && !failure.contains("hidden"),
+            "{failure}"
+        );
+        Ok(())
+    }
 }

@@ -77,7 +77,7 @@ impl Draft {
     }
 
     /// Adds a [`reason`](Self::reason) if there is a value.
-    pub fn reason_if(self, key: &str, value: Option<impl Display>) -> Self {
+    pub(crate) fn reason_if(self, key: &str, value: Option<impl Display>) -> Self {
         value
             .into_iter()
             .fold(self, |draft, value| draft.reason(key, value))

@@ -139,7 +139,7 @@ impl PauseKind {
     }
 
     /// Whether the run can go on without the step.
-    pub fn can_be_refused(self) -> bool {
+    pub(super) fn can_be_refused(self) -> bool {
         let mut actions = self.actions().iter();
         actions.any(|action| action.outcome() == Outcome::Rejected)
     }
