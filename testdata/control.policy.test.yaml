@@ -34,6 +34,12 @@ cases:
       - {lift: {id: 1, by: *first}, expect: {error: second_person_required}}
       - {lift: {id: 1, by: &second {user_id: 2, role: admin}}, expect: {active: false}}
 
+  - name: a toolkit's own name does not get past a suspension of its type
+    policy: {toolkits: {ops-chat: {type: slack}}}
+    steps:
+      - suspend: {by: *first, request: {scope: toolkit_type, toolkit_type: slack, reason: leak}}
+      - {admit: {toolkit_type: ops-chat}, expect: {error: execution_suspended}}
+
   - name: the error rate needs a full window, and more than the limit
     steps:
       - breaker: {<<: *agent, tier: low, activity: {latest_runs_failed: [true, true, true, true]}}

@@ -37,8 +37,6 @@ messages:
   data under keys that a protocol also has:
     - {role: user, content: clean, metadata: {id: SECRET, owner: {name: SECRET}}}
     - {role: user, content: clean, name: {first: SECRET}}
-    - role: tool
-      content: [{type: tool-result, output: {type: json, value: {type: row, id: SECRET, signature: SECRET}}}]
 
 # A detector that reads only tool results masks these, and leaves KEPT.
 tool results:
@@ -62,6 +60,7 @@ unreadable messages:
   data as blocks: {role: tool, content: [{id: SECRET}]}
   data in a result block: {role: user, content: [{type: tool_result, content: {name: SECRET}}]}
   blocks without a type: {role: user, content: [{toolResult: {content: [{json: {id: SECRET}}]}}]}
+  a block of data: {role: tool, content: [{type: tool-result, output: {type: json, value: {id: SECRET}}}]}
   data as output: {type: function_call_output, output: {name: SECRET}}
 
 # Each has what the host gives, then the text and the arguments of each call that come back.

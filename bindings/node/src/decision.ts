@@ -1,7 +1,7 @@
 import { type Arguments, argumentText } from "./arguments.js";
-import { fromNative, invalidInput, PolicyError, requireText } from "./errors.js";
+import { invalidInput, PolicyError, requireText } from "./errors.js";
 import { deepFreeze } from "./json.js";
-import { addon, type Handle } from "./native.js";
+import { addon, guarded, type Handle } from "./native.js";
 import type { Category, Tier } from "./terms.js";
 import { fromWire } from "./wire.js";
 
@@ -119,12 +119,9 @@ export class Decider {
     requireText("tool", tool);
     const { tier, toolkitName, pinned } = options;
     const [flags, args] = [flagsOf(options), readableArguments(options.arguments)];
-    let answer: string;
-    try {
-      answer = addon.decide(this.#policy, toolkit, tool, tier, flags, args, toolkitName, pinned);
-    } catch (thrown) {
-      throw fromNative(thrown);
-    }
+    const answer = guarded(() =>
+      addon.decide(this.#policy, toolkit, tool, tier, flags, args, toolkitName, pinned),
+    );
     return this.#byAnswer.get(answer) ?? this.#read(answer);
   }
 

@@ -25,7 +25,6 @@ import { Guardrail, Selected } from "./guardrail.js";
 import type { JsonObject } from "./json.js";
 import { addon, guarded, type Handle } from "./native.js";
 import { Run, type RunOptions } from "./run.js";
-import { fromEngine, toEngine } from "./surrogates.js";
 import type { Suspension } from "./suspension.js";
 import type {
   AuthorCaps,
@@ -145,8 +144,7 @@ export class Policy {
 
   /** The author's instructions after the preambles, as a run would send them. */
   systemPrompt(instructions: string, options: { citations?: Citations } = {}): string {
-    const request = { ...options, instructions: toEngine("instructions", instructions) };
-    return fromEngine(this.#call("system_prompt", request), instructions);
+    return this.#call("system_prompt", { ...options, instructions });
   }
 
   /**

@@ -10,6 +10,7 @@ const units = new Uint16Array(CAPACITY);
 
 export { units as scratch };
 
+const isOwn = Object.prototype.hasOwnProperty;
 let uses = 0;
 
 /** The length of the value's JSON in `scratch`, or `undefined` if it is large or not plain. */
@@ -42,8 +43,9 @@ function items(list: unknown[], start: number): number {
 
 function members(object: Record<string, unknown>, start: number): number {
   let at = put("{", start);
-  for (const key of Object.keys(object)) {
-    if (at >= FAILED) break;
+  // V8 reads members fastest in this form of the loop.
+  for (const key in object) {
+    if (at >= FAILED || !isOwn.call(object, key)) return FAILED;
     at = quoted(key, at === start + 1 ? at : put(",", at));
     at = write(object[key], put(":", at));
   }

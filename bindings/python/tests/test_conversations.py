@@ -97,6 +97,12 @@ def test_a_pydantic_model_is_read_whatever_its_fields():
     assert repr(turn.messages).count(MASKED_KEY) == 2
 
 
+def test_many_texts_under_a_long_key_do_not_repeat_it():
+    key = "k" * 1_000_000
+    turn = start().before_model("m", "", [{"role": "user", key: [KEY] * 20_000}])
+    assert turn.messages[0][key] == [MASKED_KEY] * 20_000
+
+
 def test_an_object_that_could_hide_text_is_refused():
     loop = {"role": "user"}
     loop["again"] = loop

@@ -17,19 +17,11 @@ pub(crate) struct CallerFields {
 impl CallerFields {
     /// The caller, for matching scopes.
     pub(crate) fn caller(&self) -> Caller<'_> {
-        let agent = match (self.project_id, self.agent_id) {
-            (_, None) => CallingAgent::None,
-            (None, Some(_)) => CallingAgent::Unresolved,
-            (Some(project_id), Some(agent_id)) => CallingAgent::Known {
-                project_id,
-                agent_id,
-            },
-        };
         Caller {
             project_id: self.project_id,
             provider: self.provider.as_deref(),
             model: self.model.as_deref(),
-            agent,
+            agent: CallingAgent::of(self.project_id, self.agent_id),
             user_id: self.user_id,
         }
     }

@@ -6,7 +6,7 @@ use elitea_policy::PolicyError;
 use elitea_policy::guardrail::{Guardrail, Piece, PieceKind};
 use elitea_policy::run::{Message, RequestedCall, Role};
 
-use crate::data::{Data, Edits, Shape};
+use crate::data::{Data, Edits, PathId, Paths, Shape};
 use crate::invalid_argument;
 
 const MAX_DEPTH: usize = 128;
@@ -21,9 +21,13 @@ pub struct Conversation {
     pub(crate) origins: Origins,
 }
 
-/// For each text of a [`Conversation`] that is not empty: its path, and the text itself.
+/// Where the texts of a [`Conversation`] stand in the host's messages.
 #[derive(Debug, Default)]
-pub(crate) struct Origins(Vec<(Vec<String>, String)>);
+pub(crate) struct Origins {
+    paths: Paths,
+    /// Each text that is not empty, in order.
+    texts: Vec<(PathId, String)>,
+}
 
 impl Conversation {
     /// Reads a list of messages.
@@ -36,7 +40,7 @@ impl Conversation {
         };
         let mut reader = Reader::default();
         for (index, message) in messages.iter().enumerate() {
-            reader.path = vec![index.to_string()];
+            reader.index = index;
             reader.message(message)?;
         }
         Ok(Self {
@@ -47,7 +51,7 @@ impl Conversation {
 
     /// The size of its texts.
     pub fn bytes(&self) -> usize {
-        self.origins.0.iter().map(|(_, text)| text.len()).sum()
+        self.origins.texts.iter().map(|(_, text)| text.len()).sum()
     }
 
     /// Applies a guardrail outside any run.
@@ -60,26 +64,24 @@ impl Conversation {
         if let Some(refusal) = checked.report.refusal() {
             return Err(refusal.clone().into());
         }
-        let mut edits = Edits::default();
-        for (index, masked) in checked.masked {
-            let (path, _) = self.origins.0.get(index).ok_or_else(crate::panicked)?;
-            edits.insert(path, masked);
-        }
-        Ok(edits)
+        let Origins { paths, texts } = self.origins;
+        let placed = |(index, masked)| Some((texts.get::<usize>(index)?.0, masked));
+        let masked: Option<_> = checked.masked.into_iter().map(placed).collect();
+        Ok(paths.edits(masked.ok_or_else(crate::panicked)?))
     }
 }
 
 impl Origins {
     /// How the host's messages must change to say what `screened` says.
-    pub(crate) fn edits(&self, screened: &[Message]) -> Result<Edits, PolicyError> {
-        let (mut edits, mut texts) = (Edits::default(), pieces(screened));
-        for (path, sent) in &self.0 {
-            let Piece { text, .. } = texts.next().ok_or_else(crate::panicked)?;
+    pub(crate) fn edits(self, screened: &[Message]) -> Result<Edits, PolicyError> {
+        let (mut changed, mut screened) = (Vec::new(), pieces(screened));
+        for (path, sent) in self.texts {
+            let Piece { text, .. } = screened.next().ok_or_else(crate::panicked)?;
             if text != sent {
-                edits.insert(path, text.to_owned());
+                changed.push((path, text.to_owned()));
             }
         }
-        Ok(edits)
+        Ok(self.paths.edits(changed))
     }
 }
 
@@ -99,14 +101,14 @@ fn pieces(messages: &[Message]) -> impl Iterator<Item = Piece<'_>> {
     all.filter(|piece| !piece.text.is_empty())
 }
 
-/// Whose text a value is.
+/// Where a value stands, and whose text it is.
 #[derive(Clone, Copy)]
 struct Place<'a> {
+    path: PathId,
+    depth: usize,
     role: Role,
-    /// The nearest id above, which names a call whose `function` has none.
-    id: &'a str,
-    /// Inside a tool's own data, where no key is a protocol's.
-    is_data: bool,
+    /// The id of the call whose `function` this is.
+    call_id: &'a str,
 }
 
 struct Members<D>(Vec<(String, D)>);
@@ -132,7 +134,8 @@ impl<D: Data> Members<D> {
 struct Reader {
     messages: Vec<Message>,
     origins: Origins,
-    path: Vec<String>,
+    /// The index of the current message.
+    index: usize,
     /// Where the parts of the current message start in `messages`.
     first_part: usize,
     /// The call that the current message answers.
@@ -148,7 +151,7 @@ impl Reader {
         let role = match members.label(&["role"])?.as_deref() {
             Some("developer") => Some(Role::System),
             Some("function") => Some(Role::Tool),
-            Some(name) => Role::ALL.iter().copied().find(|role| role.as_str() == name),
+            Some(name) => Role::from_name(name),
             None => (members.label(&["type"])?.filter(|kind| stands_alone(kind)))
                 .map(|_| Role::Assistant),
         };
@@ -163,9 +166,10 @@ impl Reader {
 
         (self.first_part, self.call_id) = (self.messages.len(), members.label(&CALL_ID_KEYS)?);
         let place = Place {
+            path: self.origins.paths.add(None, self.index.to_string()),
+            depth: 1,
             role,
-            id: "",
-            is_data: false,
+            call_id: "",
         };
         self.object(members, place)?;
         if self.messages.len() == self.first_part {
@@ -201,19 +205,15 @@ impl Reader {
     }
 
     fn value<D: Data>(&mut self, value: &D, place: Place<'_>) -> Result<(), D::Error> {
-        if self.path.len() > MAX_DEPTH {
-            return Err(self.fault("the message is nested too deep").into());
-        }
         match value.shape()? {
             Shape::Text(text) if !text.is_empty() => {
-                self.origins.0.push((self.path.clone(), text.to_string()));
+                self.origins.texts.push((place.path, text.to_string()));
                 self.push(place.role, text.into_owned());
             }
             Shape::List(items) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.path.push(index.to_string());
-                    self.value(item, place)?;
-                    self.path.pop();
+                    let inner = self.enter(place, index.to_string())?;
+                    self.value(item, inner)?;
                 }
             }
             Shape::Object(members) => self.object(Members(members), place)?,
@@ -222,57 +222,78 @@ impl Reader {
         Ok(())
     }
 
-    fn object<D: Data>(&mut self, members: Members<D>, above: Place<'_>) -> Result<(), D::Error> {
+    fn enter(&mut self, outer: Place<'_>, key: String) -> Result<Place<'static>, PolicyError> {
+        if outer.depth == MAX_DEPTH {
+            return Err(self.fault("the message is nested too deep"));
+        }
+        Ok(Place {
+            role: if key == "output" {
+                Role::Tool
+            } else {
+                outer.role
+            },
+            path: self.origins.paths.add(Some(outer.path), key),
+            depth: outer.depth + 1,
+            call_id: "",
+        })
+    }
+
+    fn object<D: Data>(
+        &mut self,
+        members: Members<D>,
+        mut place: Place<'_>,
+    ) -> Result<(), D::Error> {
         let kind = members.label(&["type"])?.unwrap_or_default();
+        if kind == "json" {
+            return Err(self.not_text().into());
+        }
+        if RESULT_TYPE_ENDINGS.iter().any(|end| kind.ends_with(end)) {
+            place.role = Role::Tool;
+        }
         let id = members.label(&["call_id", "id"])?;
+        let id = id.as_deref().unwrap_or(place.call_id);
         let name = members.label(&["name"])?.unwrap_or_default();
-        let is_result = RESULT_TYPE_ENDINGS.iter().any(|end| kind.ends_with(end));
         let is_call = ARGUMENT_KEYS.iter().any(|key| members.get(key).is_some());
-        let is_protocol = !above.is_data && (self.path.len() == 1 || is_call || !kind.is_empty());
-        let place = Place {
-            role: if is_result { Role::Tool } else { above.role },
-            id: id.as_deref().unwrap_or(above.id),
-            is_data: above.is_data || kind == "json",
-        };
+        let is_protocol = place.depth == 1 || is_call || !kind.is_empty();
         let Members(mut members) = members;
         // The content goes first, so that the order of the keys does not show in a step record.
         members.sort_by_key(|(key, _)| key != "content");
         for (key, value) in members {
             let is_label = is_protocol && is_label(&key) && value.text()?.is_some();
-            if is_label || (!above.is_data && is_binary(&kind, &key, &value)?) {
+            if is_label || is_binary(&kind, &key, &value)? {
                 continue;
             }
-            let is_arguments = ARGUMENT_KEYS.contains(&key.as_str());
-            let role = if key == "output" {
-                Role::Tool
+            if ARGUMENT_KEYS.contains(&key.as_str()) {
+                let inner = self.enter(place, key)?;
+                self.call([id, &name], &value, inner)?;
             } else {
-                place.role
-            };
-            self.path.push(key);
-            if is_arguments {
-                self.call(&name, &value, place)?;
-            } else {
-                self.value(&value, Place { role, ..place })?;
+                let call_id = if key == "function" { id } else { "" };
+                let inner = self.enter(place, key)?;
+                self.value(&value, Place { call_id, ..inner })?;
             }
-            self.path.pop();
         }
         Ok(())
     }
 
-    fn call<D: Data>(&mut self, name: &str, given: &D, place: Place<'_>) -> Result<(), D::Error> {
+    fn call<D: Data>(
+        &mut self,
+        [id, name]: [&str; 2],
+        given: &D,
+        place: Place<'_>,
+    ) -> Result<(), D::Error> {
         let arguments = match given.shape()? {
             Shape::Nothing => return Ok(()),
             _ => given.arguments()?,
         };
         if !arguments.is_empty() {
-            self.origins.0.push((self.path.clone(), arguments.clone()));
+            self.origins.texts.push((place.path, arguments.clone()));
         }
         if self.messages.len() == self.first_part {
             self.push(place.role, String::new());
         }
         if let Some(part) = self.messages.last_mut() {
             part.tool_calls.push(RequestedCall {
-                id: place.id.into(),
+                id: id.into(),
                 name: name.into(),
                 arguments,
             });
@@ -282,7 +303,7 @@ impl Reader {
 
     fn push(&mut self, role: Role, content: String) {
         self.messages.push(Message {
-            tool_call_id: self.call_id.clone(),
+            tool_call_id: self.call_id.take(),
             ..Message::new(role, content)
         });
     }
@@ -292,8 +313,7 @@ impl Reader {
     }
 
     fn fault(&self, problem: &str) -> PolicyError {
-        let index = self.path.first().map_or("", String::as_str);
-        invalid_argument(format!("messages[{index}]: {problem}"))
+        invalid_argument(format!("messages[{}]: {problem}", self.index))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A host's values, read where they are, and the changes to make to them.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use elitea_policy::{PolicyError, splice};
 use serde::Serialize;
@@ -70,9 +71,36 @@ impl Data for splice::Value<'_> {
 #[derive(Debug, Default, Serialize)]
 pub struct Edits(Value);
 
-impl Edits {
-    pub(crate) fn insert(&mut self, path: &[String], text: String) {
-        let place = path.iter().fold(&mut self.0, |tree, key| &mut tree[key]);
-        *place = text.into();
+/// The way from a value to each of its parts. No path is spelled out, since keys can be long.
+#[derive(Debug, Default)]
+pub(crate) struct Paths(Vec<(Option<PathId>, String)>);
+
+/// One of the [`Paths`].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PathId(usize);
+
+impl Paths {
+    /// The path to `key` of the part at `parent`, or of the whole value.
+    pub(crate) fn add(&mut self, parent: Option<PathId>, key: String) -> PathId {
+        self.0.push((parent, key));
+        PathId(self.0.len() - 1)
+    }
+
+    pub(crate) fn edits(self, texts: Vec<(PathId, String)>) -> Edits {
+        // A parent comes before its parts, so the last entry is always complete.
+        let texts = texts
+            .into_iter()
+            .map(|(PathId(id), text)| (id, Value::from(text)));
+        let (mut open, mut whole) = (BTreeMap::from_iter(texts), Value::Null);
+        while let Some((id, tree)) = open.pop_last() {
+            let Some((parent, key)) = self.0.get(id) else {
+                continue;
+            };
+            match parent {
+                Some(PathId(parent)) => open.entry(*parent).or_default()[key] = tree,
+                None => whole[key] = tree,
+            }
+        }
+        Edits(whole)
     }
 }
