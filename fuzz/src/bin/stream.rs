@@ -1,14 +1,17 @@
 //! A stream gives what the whole text gives, however it is cut, and a block only after a prefix of
 //! the masked text. A first line `/PATTERN` masks that pattern instead of the fixed ones.
+//! Read as tool arguments, JSON stays JSON.
 #![no_main]
 
 use std::sync::LazyLock;
 
-use elitea_policy::guardrail::Guardrail;
+use elitea_policy::guardrail::{Guardrail, PieceKind};
 use serde_json::{Value, json};
 
 /// Stands for 16 characters of a token, which keeps inputs short and the seeds free of secrets.
 const TOKEN_PART: &str = "§";
+/// The first one stands for enough text to be skipped in lanes.
+const GAP: &str = "¶";
 
 static MASKING: LazyLock<Guardrail> = LazyLock::new(|| guardrail(masks()).unwrap());
 static BLOCKING: LazyLock<Guardrail> = LazyLock::new(|| {
@@ -61,6 +64,11 @@ fn compare(masking: &Guardrail, blocking: &Guardrail, text: &str) {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
+    let is_json = |text: &str| serde_json::from_str::<Value>(text).is_ok();
+    let arguments = MASKING.check_as(PieceKind::Arguments, input).text;
+    assert!(is_json(&arguments) || !is_json(input));
+
+    let input = input.replacen(GAP, &"no, ".repeat(1530), 1);
     match input
         .strip_prefix('/')
         .and_then(|rest| rest.split_once('\n'))
