@@ -66,6 +66,7 @@ for name, widest in [("ASCII", 0x7F), ("with other scripts", 0xFFFF), ("with emo
     row = f"Mask secrets, 16 MiB of prose, code and JSON, {name}, Python"
     measure(row, narrowed, planted)
     report(row, "floor: copying the string", best_ns(lambda text=narrowed: text[1:]))
+measure("Mask secrets, 1 MiB of the same, with emoji, Python", text[: 1 << 20] + "🦊")
 measure("Check 200 B, Python", (SENTENCE * 3)[:200])
 measure("Check 4 KiB, Python", (SENTENCE * 60)[:4096])
 

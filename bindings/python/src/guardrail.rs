@@ -120,7 +120,7 @@ fn check<'py>(
     let mut halves = Halves::default();
     let text = halves.text(given)?;
     let located = gil::sized(given.py(), text.len(), || detectors.locate(kind, &text));
-    let masked = masked::string(given, text, &located.replacements, &halves)?;
+    let masked = masked::string(given, &text, &located.replacements, &halves)?;
     Ok((masked, located.report))
 }
 

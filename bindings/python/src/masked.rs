@@ -1,81 +1,56 @@
 //! A masked text as a Python string, with one copy of it in memory.
 
-use std::borrow::Cow;
-
-use elitea_policy::guardrail::{Replacement, replaced};
+use elitea_policy::guardrail::{Replacement, replaced_parts};
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PySlice, PyString, PyTuple};
+use pyo3::types::PyString;
 
 use crate::halves::{self, Halves};
 
-/// A part of this size stays in the processor's cache, and its memory is used again for the next.
-const PART_BYTES: usize = 64 << 10;
-/// With markers closer together than this, an object for each part costs more than it saves.
-const LEAST_BYTES_PER_MARKER: usize = 1024;
+const LEAST_CHUNK_BYTES: usize = 256 << 10;
+/// Keeps the time linear where the allocator moves a string to grow it.
+const CHUNKS: usize = 32;
 
 /// `given`, which reads as `text`, with the replacements made. With none it is `given` itself.
 #[inline]
 pub(crate) fn string<'py>(
     given: &Bound<'py, PyString>,
-    text: Cow<'_, str>,
+    text: &str,
     replacements: &[Replacement],
     halves: &Halves,
 ) -> PyResult<Bound<'py, PyString>> {
     if replacements.is_empty() {
         return Ok(given.clone());
     }
-    let least_to_splice = PART_BYTES.max(replacements.len() * LEAST_BYTES_PER_MARKER);
-    // A subclass may slice in its own way.
-    let is_plain = given.is_exact_instance_of::<PyString>();
-    match text {
-        Cow::Borrowed(text) if is_plain && text.len() > least_to_splice => {
-            spliced(given, text, replacements)
+    let decoded = |chunk: &str| halves::string(given.py(), chunk, halves.has_stand_ins());
+    let length: usize = replaced_parts(text, replacements).map(str::len).sum();
+    let room = LEAST_CHUNK_BYTES.max(length / CHUNKS);
+    let (mut masked, mut chunk) = (decoded("")?, String::with_capacity(room.min(length)));
+    for mut part in replaced_parts(text, replacements) {
+        while chunk.len() + part.len() > room {
+            let (fits, rest) = part.split_at(part.floor_char_boundary(room - chunk.len()));
+            chunk.push_str(fits);
+            masked = appended(masked, &decoded(&chunk)?)?;
+            chunk.clear();
+            part = rest;
         }
-        text => {
-            let masked = replaced(&text, replacements);
-            halves::string(given.py(), &masked, halves.has_stand_ins())
-        }
+        chunk.push_str(part);
     }
+    appended(masked, &decoded(&chunk)?)
 }
 
-/// `str.join` would want every part in memory beside the result. `%` takes them one at a time.
-fn spliced<'py>(
-    given: &Bound<'py, PyString>,
-    text: &str,
-    replacements: &[Replacement],
+/// `left + right`, in the memory of `left` if nothing else refers to it.
+#[expect(unsafe_code, reason = "PyO3 has no safe form of this call")]
+fn appended<'py>(
+    left: Bound<'py, PyString>,
+    right: &Bound<'py, PyString>,
 ) -> PyResult<Bound<'py, PyString>> {
-    let (py, is_ascii) = (given.py(), given.len()? == text.len());
-    let characters = |part: &str| match is_ascii {
-        true => part.len() as isize,
-        false => part.chars().count() as isize,
+    let mut string = left.into_ptr();
+    // SAFETY: the thread is attached and both are strings. The call takes over our reference in
+    // `string`, and leaves there a new one, or null with an exception set.
+    let joined = unsafe {
+        ffi::PyUnicode_Append(&raw mut string, right.as_ptr());
+        Bound::from_owned_ptr_or_err(right.py(), string)
     };
-    let end = Replacement {
-        span: text.len()..text.len(),
-        text: String::new(),
-    };
-    let (mut parts, mut byte, mut character) = (Vec::new(), 0, 0);
-    for Replacement { span, text: marker } in replacements.iter().chain([&end]) {
-        while byte < span.start {
-            let next = text.floor_char_boundary(span.start.min(byte + PART_BYTES));
-            let stop = character + characters(&text[byte..next]);
-            let slice = PySlice::new(py, character, stop, 1).unbind();
-            parts.push(Bound::new(py, Part(given.clone().unbind(), slice))?.into_any());
-            (byte, character) = (next, stop);
-        }
-        parts.push(PyString::new(py, marker).into_any());
-        (byte, character) = (span.end, character + characters(&text[span.clone()]));
-    }
-    let format = PyString::new(py, &"%s".repeat(parts.len()));
-    Ok(format.rem(PyTuple::new(py, parts)?)?.cast_into()?)
-}
-
-/// A slice of a string, which is copied only when it is asked for.
-#[pyclass(frozen)]
-struct Part(Py<PyString>, Py<PySlice>);
-
-#[pymethods]
-impl Part {
-    fn __str__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.0.bind(py).get_item(&self.1)
-    }
+    Ok(joined?.cast_into()?)
 }

@@ -46,7 +46,7 @@ use std::sync::Arc;
 pub use built_in::MAX_UNDECIDED_BYTES;
 pub use check::{Check, Checked, CheckedPieces, Located};
 pub use classifier::Classifier;
-pub use mask::{MARKER_PREFIX, Replacement, replaced};
+pub use mask::{MARKER_PREFIX, Replacement, replaced_parts};
 pub use piece::{Piece, PieceKind};
 pub use remote::{Answer, Batch, Call, Finding, Span};
 pub use report::Report;
@@ -59,6 +59,7 @@ pub use stream::Stream;
 pub use verdict::{Cause, Outcome, Refused, Verdict};
 
 use self::entry::{Detector, Entry, Finder};
+use self::mask::replaced;
 use crate::scope::{Caller, Selection};
 use crate::setting::compile_each;
 use crate::{Policy, SettingError};

@@ -19,21 +19,30 @@ pub struct Replacement {
     pub text: String,
 }
 
-/// `text` with the [replacements](super::Located::replacements) that were located in it.
-pub fn replaced<'t>(text: &'t str, replacements: &[Replacement]) -> Cow<'t, str> {
+/// `text` with the [replacements](super::Located::replacements) that were located in it: what is
+/// kept and what is new, in turn.
+pub fn replaced_parts<'t>(
+    text: &'t str,
+    replacements: &'t [Replacement],
+) -> impl Iterator<Item = &'t str> {
+    let (view, mut copied) = (View::whole(text), 0);
+    let rest = replacements.last().map_or(0, |last| last.span.end)..text.len();
+    let parts = replacements
+        .iter()
+        .flat_map(move |Replacement { span, text }| {
+            let kept = std::mem::replace(&mut copied, span.end)..span.start;
+            [view.slice(kept), text]
+        });
+    parts.chain([view.slice(rest)])
+}
+
+#[inline]
+pub(super) fn replaced<'t>(text: &'t str, replacements: &[Replacement]) -> Cow<'t, str> {
     if replacements.is_empty() {
         return text.into();
     }
-    let length = replacements.iter().fold(text.len(), |length, it| {
-        (length + it.text.len()).saturating_sub(it.span.len())
-    });
-    let (view, mut copied) = (View::whole(text), 0);
-    let mut changed = String::with_capacity(length);
-    for Replacement { span, text } in replacements {
-        changed.extend([view.slice(copied..span.start), text]);
-        copied = span.end;
-    }
-    (changed + view.slice(copied..text.len())).into()
+    let parts: Vec<_> = replaced_parts(text, replacements).collect();
+    parts.concat().into()
 }
 
 #[derive(Debug, Clone)]

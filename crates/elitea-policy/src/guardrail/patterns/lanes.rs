@@ -13,8 +13,8 @@ use regex_automata::util::start;
 use super::DFA_CACHE_BYTES;
 use super::automaton::Automaton;
 
-const LANES: usize = 8;
-pub(super) const WINDOW_BYTES: usize = 512;
+const LANES: usize = 6;
+pub(super) const WINDOW_BYTES: usize = 1024;
 pub(super) const GROUP_BYTES: usize = LANES * WINDOW_BYTES;
 
 #[derive(Debug)]

@@ -180,9 +180,9 @@ fn generated_terms_match_as_an_alternation_with_the_longest_first() {
 #[test]
 fn a_match_is_found_at_every_offset_of_a_long_clean_text() {
     let guardrail = masking(&[r"\b[a-e]{3}\d+\b", r"(?m)^[w-z]\d"], &[]);
-    let clean = "abcx1 dd, é\nv1 ".repeat(330);
-    for at in (400..4400)
-        .step_by(3)
+    let clean = "abcx1 dd, é\nv1 ".repeat(620);
+    for at in (900..7400)
+        .step_by(5)
         .filter(|&at| clean.is_char_boundary(at))
     {
         let (before, after) = clean.split_at(at);
@@ -197,7 +197,7 @@ fn a_match_is_found_at_every_offset_of_a_long_clean_text() {
 #[test]
 fn generated_patterns_find_what_the_regex_crate_does_far_into_a_text() {
     let patterns = prop::collection::vec(pattern(), 1..3);
-    let parts = prop::collection::vec(("[abé \n]{0,6}", 0..6000usize), 1..4);
+    let parts = prop::collection::vec(("[abé \n]{0,6}", 0..9000usize), 1..4);
     proptest!(seeded(150), |(patterns in patterns, parts in parts)| {
         let detector = json!({"type": "regex", "action": "mask", "label": "x", "patterns": patterns});
         let compiled = compile(&json!({"guardrail": {"stage": "output", "detectors": [detector]}}));
