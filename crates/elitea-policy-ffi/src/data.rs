@@ -96,9 +96,10 @@ impl Paths {
             let Some((parent, key)) = self.0.get(id) else {
                 continue;
             };
-            match parent {
-                Some(PathId(parent)) => open.entry(*parent).or_default()[key] = tree,
-                None => whole[key] = tree,
+            let outer = parent.map_or(&mut whole, |PathId(id)| open.entry(id).or_default());
+            match outer {
+                Value::Object(members) => drop(members.insert(key.clone(), tree)),
+                _ => *outer = Value::from_iter([(key.clone(), tree)]),
             }
         }
         Edits(whole)
