@@ -1,4 +1,5 @@
-"""`elitea-policy check` on 400 pipelines, whole process, beside conftest with one path rule.
+"""The `elitea-policy` command, whole process: `check` beside conftest with one path rule, `decide`
+and `scan` at two sizes, and how each command grows with ten times the input.
 
 The pipelines are the real ones under ELITEA_CONFORMANCE_DIR, repeated; without it, the examples'.
 """
@@ -14,10 +15,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import _projects
 from _harness import INPUTS, OURS, ROOT, report
 
 FILES = 400
 ROUNDS = 15
+GROWTH_ROUNDS = 5
 POLICY = "version: 1\nagents: [{files: '**', tier: high}]\ntiers: {high: {require_hitl: true}}\n"
 
 
@@ -49,7 +52,7 @@ def refused_by_conftest(output: Any) -> set[str]:
     return {it["filename"] for it in output if it.get("failures")}
 
 
-def main() -> None:
+def beside_conftest() -> None:
     kind, sources = pipelines()
     conftest = [os.environ["BENCH_CONFTEST"], "test", "--policy", str(INPUTS / "hitl.rego")]
     sides: dict[str, tuple[list[str], Callable[[Any], set[str]]]] = {
@@ -73,5 +76,39 @@ def main() -> None:
             report(f"{row}, peak memory", side, peak_mib(command, folder), "MiB", target=bound)
 
 
+def measure(project: _projects.Project, rounds: int) -> tuple[float, float]:
+    """The least wall time in nanoseconds, and the peak memory in MiB."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        project.write(folder)
+        command = [os.environ["BENCH_CLI"], *project.command.split()]
+        nanoseconds, output = min(run(command, folder) for _ in range(rounds))
+        if project.prints.encode() not in output:
+            raise SystemExit(f"`{project.command}` did not print {project.prints!r}")
+        return nanoseconds, peak_mib(command, folder)
+
+
+def at_two_sizes() -> None:
+    for row, project in {
+        "`decide`, a policy of 10 rules": _projects.decide(10),
+        "`decide`, a policy of 4,000 rules": _projects.decide(4_000),
+        "`scan`, 1 KB": _projects.scan(1_000),
+        "`scan`, 100 MB": _projects.scan(100_000_000),
+    }.items():
+        nanoseconds, mib = measure(project, ROUNDS)
+        report(row, OURS, nanoseconds)
+        report(f"{row}, peak memory", OURS, mib, "MiB")
+
+
+def growth() -> None:
+    for row, (project, size) in _projects.GROWING.items():
+        small, large = (measure(project(count), GROWTH_ROUNDS) for count in (size, 10 * size))
+        # Linear work lands on either side of 10, as the larger input leaves a cache.
+        report(f"{row}: tenfold input", OURS, large[0] / small[0], "times", target="<=12")
+        report(f"{row}: tenfold input, memory", OURS, large[1] / small[1], "times")
+
+
 if __name__ == "__main__":
-    main()
+    beside_conftest()
+    at_two_sizes()
+    growth()
