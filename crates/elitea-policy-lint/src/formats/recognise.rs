@@ -10,12 +10,11 @@ use crate::Source;
 use crate::source::Syntax;
 
 /// Keys that make a mapping with a `name` an agent.
-const AGENT_KEYS: [&str; 11] = [
+const AGENT_KEYS: [&str; 10] = [
     "agent_type",
     "instructions",
     "system_prompt",
     "toolkits",
-    "toolkit_configs",
     "nested_agents",
     "nested_pipelines",
     "run_caps",
@@ -47,6 +46,7 @@ pub(super) fn is_agent(root: &Node<'_>) -> bool {
     is_pipeline(root)
         || schema.starts_with("elitea.agent")
         || root.text_of("agent_type") == Some("pipeline")
+        || root.get("toolkit_configs").is_some()
         || (root.get("name").is_some()
             && (has_any(root, &AGENT_KEYS)
                 || has_any(root, &["citations", "mcps"]) && root.get("model").is_some()))

@@ -140,6 +140,26 @@ fn a_name_that_sixty_five_files_bear_is_not_followed() {
 }
 
 #[test]
+fn among_many_namesakes_each_parent_finds_the_child_in_its_own_file() {
+    let export = |n: usize| {
+        let child = if n == 70 { SENDS } else { QUIET };
+        let name = format!("{n}.yaml");
+        (name, format!("{CALLS}\n---\nname: Team Notifier\n{child}"))
+    };
+    let exports: Vec<_> = (0..100).map(export).collect();
+    let files: Vec<_> = exports
+        .iter()
+        .map(|(name, text)| (&**name, &**text))
+        .collect();
+    let report = lint(&files);
+    let found = report.findings.iter().map(|it| (&*it.place.file, it.code));
+    assert_eq!(
+        Vec::from_iter(found),
+        [("70.yaml", "PIPELINE_HITL_REQUIRED"); 2]
+    );
+}
+
+#[test]
 fn a_toolkit_is_not_taken_for_a_pipeline_of_the_same_name() {
     let uses_jira =
         "entry_point: a\nnodes: [{id: a, type: llm, tool_names: {jira: [list_projects]}}]\n";

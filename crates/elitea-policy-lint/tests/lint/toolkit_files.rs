@@ -48,6 +48,18 @@ fn a_selected_tool_is_reported_where_the_agent_names_the_file() {
 }
 
 #[test]
+fn an_agent_with_no_name_is_known_by_its_toolkit_configs() {
+    let files = [
+        ("a.yaml", "toolkit_configs: [{file: b.json}]"),
+        ("b.json", BILLING),
+    ];
+    assert_eq!(
+        lines(&lint(&files)),
+        ["a.yaml:1:19 warning UNCHECKED_SENDER/undeclared_tool"]
+    );
+}
+
+#[test]
 fn a_file_that_is_not_checked_is_a_warning_at_a_tier_that_gates_calls() {
     let files = [("a.agent.md", &*agent("b.json"))];
     assert_eq!(
