@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use elitea_policy_lint::{Finding, Label, Place, RULES, Report, Rule};
+use elitea_policy_lint::{Finding, Place, RULES, Report, Rule};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{in_repository, whole_message};
@@ -15,20 +16,42 @@ const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-pub(super) fn log(report: &Report) -> Value {
-    json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
+#[derive(Serialize)]
+struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Run<'a> {
+    tool: Value,
+    column_kind: &'static str,
+    #[serde(serialize_with = "results")]
+    results: &'a [Finding],
+}
+
+pub(super) fn log(report: &Report) -> impl Serialize {
+    Log {
+        schema: "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        version: "2.1.0",
+        runs: [Run {
+            tool: json!({"driver": {
                 "name": "elitea-policy",
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": RULES.iter().map(rule).collect::<Value>(),
-            }},
-            "columnKind": "unicodeCodePoints",
-            "results": report.findings.iter().map(result).collect::<Value>(),
+            }}),
+            column_kind: "unicodeCodePoints",
+            results: &report.findings,
         }],
-    })
+    }
+}
+
+/// One at a time: as a tree, a result takes many times the memory of its finding.
+fn results<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(findings.iter().map(result))
 }
 
 fn rule(rule: &Rule) -> Value {
@@ -47,13 +70,9 @@ fn result(finding: &Finding) -> Value {
             json!([{"physicalLocation": physical(&finding.place)}]),
         ),
     ];
-    let labelled = finding.related.iter().map(
-        |Label {
-             place,
-             message: text,
-             ..
-         }| { json!({"physicalLocation": physical(place), "message": message(text)}) },
-    );
+    let labelled = finding.related.iter().map(|label| {
+        json!({"physicalLocation": physical(&label.place), "message": message(&label.message)})
+    });
     if !finding.path.is_empty() {
         let steps: Value = labelled
             .map(|location| json!({"location": location}))

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Direction;
 use super::report::{Report, both_ways, code, listed};
-use super::scopes::{covers, includes};
+use super::scopes::{ByIds, covers, includes};
 use crate::Policy;
 use crate::guardrail::{Content, DetectorSpec, DetectorType, EntrySpec, FailMode, Stage};
 
@@ -24,18 +24,18 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
                 .iter()
                 .map(move |detector| Check { entry, detector })
         });
-        Vec::from_iter(checks)
+        ByIds::new(checks.collect(), |check| &check.entry.scope.project_ids)
     });
     for (stricter, others, direction) in both_ways(&before, &after) {
-        let twins: HashMap<_, _> = others.iter().rev().map(|it| (it.names(), it)).collect();
-        for check in stricter {
+        let twins: HashMap<_, _> = others.all.iter().rev().map(|it| (it.names(), it)).collect();
+        for check in &stricter.all {
             let twin = twins.get(&check.names()).copied();
             let twin = twin.filter(|twin| check.is_comparable_to(twin));
-            let mut candidates = twin
-                .into_iter()
-                .chain(others)
-                .filter(|other| check.is_comparable_to(other));
-            if candidates.any(|other| check.lead_over(other, direction).is_empty()) {
+            let stands_in = |other: &Check<'_>| {
+                check.is_comparable_to(other) && check.lead_over(other, direction).is_empty()
+            };
+            let near = || others.near(&check.entry.scope.project_ids);
+            if twin.is_some_and(stands_in) || near().iter().any(stands_in) {
                 continue;
             }
             let name = code(check.detector.effective_name());

@@ -2,7 +2,42 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
 use crate::scope::Scope;
+
+/// Entries by one list of ids in their scopes, so that each is compared only with those it can meet.
+pub(super) struct ByIds<T> {
+    pub(super) all: Vec<T>,
+    /// Positions in `all`. `None` has the entries that list no id.
+    positions: HashMap<Option<u32>, Vec<usize>>,
+}
+
+impl<T: Copy> ByIds<T> {
+    pub(super) fn new(all: Vec<T>, ids: impl Fn(&T) -> &[u32]) -> Self {
+        let mut positions: HashMap<_, Vec<_>> = HashMap::default();
+        for (position, entry) in all.iter().enumerate() {
+            let listed = ids(entry).iter().copied().map(Some);
+            for id in listed.chain(ids(entry).is_empty().then_some(None)) {
+                positions.entry(id).or_default().push(position);
+            }
+        }
+        Self { all, positions }
+    }
+
+    /// The entries that could share a call with a scope that lists `ids`, in order.
+    pub(super) fn near(&self, ids: &[u32]) -> Vec<T> {
+        if ids.is_empty() {
+            return self.all.clone();
+        }
+        let keys = ids.iter().copied().map(Some).chain([None]);
+        let found = BTreeSet::from_iter(keys.filter_map(|id| self.positions.get(&id)).flatten());
+        found
+            .into_iter()
+            .filter_map(|&at| self.all.get(at).copied())
+            .collect()
+    }
+}
 
 /// Whether `wide` selects every call that `narrow` does.
 pub(super) fn covers(wide: &Scope, narrow: &Scope) -> bool {

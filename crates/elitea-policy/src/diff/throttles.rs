@@ -1,23 +1,13 @@
 //! Rate limits. The narrowest entry wins, so adding one can loosen another.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
-use foldhash::HashMap;
 
 use super::Direction;
 use super::report::{Report, both_ways, code};
-use super::scopes::{covers, covers_models, includes, shared};
+use super::scopes::{ByIds, covers, covers_models, includes, shared};
 use crate::Policy;
 use crate::scope::Scope;
 use crate::throttle::{Class, RateLimitSpec, Unit};
-
-/// Entries of one class.
-struct Entries<'a> {
-    all: Vec<&'a RateLimitSpec>,
-    /// Positions by each of [`ids`]. `None` has the entries that list no id.
-    by_id: HashMap<Option<u32>, Vec<usize>>,
-}
 
 /// The ids of what the entry's class counts.
 fn ids(entry: &RateLimitSpec) -> &[u32] {
@@ -25,32 +15,6 @@ fn ids(entry: &RateLimitSpec) -> &[u32] {
         Class::Agent => &entry.scope.agent_ids,
         Class::User => &entry.scope.user_ids,
         Class::Project => &entry.scope.project_ids,
-    }
-}
-
-impl<'a> Entries<'a> {
-    fn new(all: Vec<&'a RateLimitSpec>) -> Self {
-        let mut by_id: HashMap<_, Vec<_>> = HashMap::default();
-        for (position, entry) in all.iter().enumerate() {
-            let listed = ids(entry).iter().copied().map(Some);
-            for id in listed.chain(ids(entry).is_empty().then_some(None)) {
-                by_id.entry(id).or_default().push(position);
-            }
-        }
-        Self { all, by_id }
-    }
-
-    /// Those that could share a call with `entry`, in order.
-    fn near(&self, entry: &RateLimitSpec) -> Vec<&'a RateLimitSpec> {
-        if ids(entry).is_empty() {
-            return self.all.clone();
-        }
-        let keys = ids(entry).iter().copied().map(Some).chain([None]);
-        let positions = BTreeSet::from_iter(keys.filter_map(|id| self.by_id.get(&id)).flatten());
-        positions
-            .into_iter()
-            .filter_map(|&at| self.all.get(at).copied())
-            .collect()
     }
 }
 
@@ -64,11 +28,11 @@ pub(super) fn compare(old: &Policy, new: &Policy, report: &mut Report) {
                 let entries = policy.file().rate_limits.iter();
                 let counting =
                     entries.filter(|it| it.class() == class && it.rate_limit.of(unit) > 0);
-                Entries::new(counting.collect())
+                ByIds::new(counting.collect(), |entry| ids(entry))
             });
             for (stricter, other, direction) in both_ways(&before, &after) {
                 for entry in &stricter.all {
-                    let (peers, others) = (stricter.near(entry), other.near(entry));
+                    let (peers, others) = (stricter.near(ids(entry)), other.near(ids(entry)));
                     if let Some(message) = difference(entry, &peers, &others, unit, direction) {
                         report.add(direction, &format!("rate_limits.{}", entry.name), message);
                     }
