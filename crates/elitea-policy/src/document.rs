@@ -28,6 +28,7 @@ pub use lines::{Lines, Position};
 pub use node::{DuplicateKey, Entry, Extent, Node, Span};
 pub use parser::{MAX_BYTES, MAX_DEPTH, MAX_NODES, parse};
 
+use crate::setting::one_line;
 use crate::{Refusal, SettingError};
 
 /// A file that cannot be read, or a wrong value in it, with its place.
@@ -45,7 +46,7 @@ impl DocumentError {
     pub fn new(code: &'static str, problem: impl Into<String>, text: &str, span: Span) -> Self {
         Self {
             code,
-            problem: problem.into(),
+            problem: one_line(problem.into()),
             span,
             position: Position::of(text, span.start),
         }

@@ -42,7 +42,7 @@ impl SettingError {
     pub fn new(problem: impl Into<String>) -> Self {
         Self {
             path: Vec::new(),
-            problem: problem.into(),
+            problem: one_line(problem.into()),
             blames_key: false,
         }
     }
@@ -113,6 +113,22 @@ impl Refusal for SettingError {
     fn details(&self) -> Vec<(&'static str, Value)> {
         vec![("setting", self.dotted_path().into())]
     }
+}
+
+/// `text` with its control characters escaped. A library's message can quote any part of a file.
+pub(crate) fn one_line(text: String) -> String {
+    if !text.contains(char::is_control) {
+        return text;
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() {
+            escaped.extend(c.escape_debug());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// Returns `value`, or an error under `key` that states the range.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::guardrail::find_secrets;
+use crate::setting::one_line;
 
 /// The legacy runtime's spelling of every name, and the current runtime's of an unusual one.
 pub(super) fn clean(name: &str) -> Cow<'_, str> {
@@ -43,14 +44,7 @@ pub fn shown(name: &str) -> String {
         kept = cut.map(|range| range.start).min().unwrap_or(kept);
     }
     let (head, dropped) = name.split_at(kept);
-    let mut text = String::new();
-    for c in head.chars() {
-        if c.is_control() {
-            text.extend(c.escape_debug());
-        } else {
-            text.push(c);
-        }
-    }
+    let mut text = one_line(head.to_owned());
     if !dropped.is_empty() {
         text.push_str("...");
     }

@@ -42,10 +42,7 @@ pub(super) fn mismatches(
     if refused && expected_error.is_none_or(Value::is_null) {
         let [code, message] = ["error", "message"]
             .map(|key| result.get(key).and_then(Value::as_str).unwrap_or_default());
-        comparison.fail(format!(
-            "the step was refused with {code}: {}",
-            inert(message)
-        ));
+        comparison.fail(format!("the step was refused with {code}: {message}"));
     } else if let (Some(code @ Value::String(_)), None | Some(Value::Null)) =
         (expected_error, result.get("error"))
     {
@@ -155,12 +152,8 @@ impl Comparison<'_> {
     }
 }
 
-fn inert(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
 fn shown(value: &Value) -> String {
-    let mut text = inert(&value.to_string());
+    let mut text = value.to_string();
     if text.len() > LONGEST_SHOWN {
         text.truncate(text.floor_char_boundary(LONGEST_SHOWN));
         text.push_str("...");

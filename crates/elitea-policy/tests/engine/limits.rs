@@ -28,8 +28,13 @@ fn loads(sections: &str) -> bool {
 fn each_number_in_a_policy_has_its_range() {
     let breaker = |key: &str| format!("tiers: {{low: {{circuit_breaker: {{{key}: #}}}}}}");
     let guardrail = |key: &str| entry("g", &format!("{key}: #,"), "type: secrets");
+    let cap = |key: &str| format!("tiers: {{low: {{run_caps: {{{key}: #}}}}}}");
     let plain = String::from;
-    let ranges: [(String, i64, i64); 11] = [
+    let ranges: [(String, i64, i64); 15] = [
+        (cap("max_tool_calls"), 0, 100_000),
+        (cap("max_model_turns"), 0, 100_000),
+        (cap("max_spend"), 0, 1_000_000),
+        (cap("max_records_read"), 0, 1_000_000_000),
         (plain("max_wall_seconds: #"), 60, 604_800),
         (plain("approvals: {unattended_wait_hours: #}"), 1, 720),
         (
@@ -73,6 +78,33 @@ fn names_and_lists_in_a_policy_have_a_longest_length() {
         let scope = format!("{{project_ids: [7], agent_ids: {ids:?}}}");
         loads(&format!(
             "rate_limits: [{{name: r, scope: {scope}, rate_limit: {{}}}}]"
+        ))
+    });
+    assert_eq!(loaded, [true, false]);
+}
+
+#[test]
+fn a_rules_unless_has_the_size_and_depth_of_a_contracts_schema() {
+    let sized = |bytes: usize| json!({"const": "t".repeat(bytes - r#"{"const":""}"#.len())});
+    let nested = |levels| (1..levels).fold(json!(true), |inner, _| json!({"items": inner}));
+    for schemas in [[32 << 10, (32 << 10) + 1].map(sized), [32, 33].map(nested)] {
+        let loaded = schemas.map(|unless| {
+            loads(&format!(
+                "rules: [{{name: r, match: {{}}, effect: deny, unless: {unless}}}]"
+            ))
+        });
+        assert_eq!(loaded, [true, false]);
+    }
+}
+
+#[test]
+fn an_entry_has_up_to_16_detectors() {
+    let loaded = [16, 17].map(|count| {
+        let detector = |n| json!({"type": "secrets", "action": "flag", "name": format!("d{n}")});
+        let guardrail =
+            json!({"stage": "input", "detectors": Vec::from_iter((0..count).map(detector))});
+        loads(&format!(
+            "guardrails: [{{name: g, guardrail: {guardrail}}}]"
         ))
     });
     assert_eq!(loaded, [true, false]);

@@ -251,6 +251,12 @@ fn a_setting_that_would_silently_protect_nothing_is_refused() {
 }
 
 #[test]
+fn a_control_character_that_a_library_quotes_is_escaped() {
+    let message = refusal(r#"agents: [{files: "[>-\n]", tier: high}]"#);
+    assert!(message.ends_with(r"'>' > '\n'"), "{message:?}");
+}
+
+#[test]
 fn a_glob_is_refused_just_past_the_size_limit() {
     let agents = |length| format!("agents: [{{files: '{}', tier: high}}]", "?".repeat(length));
     let tier = policy(&agents(1024)).tier_of_file(&"a".repeat(1024));

@@ -34,7 +34,7 @@ fn every_case_in_testdata_passes() {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let (mut passed, mut failures) = (0, String::new());
-    for file in files.filter(|file| file.extension().unwrap_or_default() == "yaml") {
+    for file in files.filter(|file| file.to_string_lossy().ends_with(".policy.test.yaml")) {
         let text = std::fs::read_to_string(&file).unwrap();
         let report = Policy::default()
             .test(&text)
