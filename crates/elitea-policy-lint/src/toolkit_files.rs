@@ -7,19 +7,23 @@ use elitea_policy::document::Span;
 use elitea_policy::pipeline::{code, shown};
 
 use crate::file::{Attachments, Definition, File, FileKind, Reference, ToolkitFile};
-use crate::formats::too_large;
-use crate::{Draft, MAX_FILE_BYTES};
+use crate::{Draft, rules};
+
+/// For a whole check, since a small file can name a large one many times.
+const MOST_COPIED_BYTES: usize = 128 << 20;
+/// What a name costs beside its characters.
+const BYTES_PER_NAME: usize = 64;
 
 /// `files` with those toolkits attached, and without the toolkit files that no agent names.
 pub(crate) fn attach(policy: &Policy, files: impl Iterator<Item = File>) -> Vec<File> {
     let (toolkits, mut files): (Vec<_>, Vec<_>) =
         files.partition(|file| file.kind == FileKind::Toolkit);
-    let by_path: HashMap<_, _> = toolkits.iter().map(|it| (path_of(it), it)).collect();
-    let mut named = BTreeSet::new();
+    let sized = |file| (path_of(file), (file, size(&file.toolkit)));
+    let by_path: HashMap<_, _> = toolkits.iter().map(sized).collect();
+    let (mut named, mut copied_bytes) = (BTreeSet::new(), 0);
     for file in files.iter_mut().filter(|it| !it.toolkit_files.is_empty()) {
         let own_path = path_of(file);
         let gates_calls = !policy.file().tiers.approval(file.tier).is_empty();
-        let mut copied_bytes = 0;
         for wanted in &file.toolkit_files {
             let places = places(&own_path, &wanted.path);
             let found: Vec<_> = places.iter().filter_map(|it| by_path.get(it)).collect();
@@ -30,13 +34,12 @@ pub(crate) fn attach(policy: &Policy, files: impl Iterator<Item = File>) -> Vec<
                     ..missing(wanted)
                 });
             }
-            copied_bytes += found.iter().map(|it| it.text.as_str().len()).sum::<usize>();
-            if copied_bytes > MAX_FILE_BYTES {
-                file.drafts
-                    .push(too_large("the toolkits, written out for each version, are"));
+            copied_bytes += found.iter().map(|(_, bytes)| bytes).sum::<usize>();
+            if copied_bytes > MOST_COPIED_BYTES {
+                file.drafts.push(too_large(wanted));
                 break;
             }
-            for toolkit in found {
+            for (toolkit, _) in found {
                 named.insert(toolkit.name.clone());
                 if let Some(definition) = file.definitions.get_mut(wanted.definition) {
                     copy(&toolkit.toolkit, wanted.span, definition);
@@ -79,6 +82,21 @@ fn plain(path: &str) -> String {
     steps.join("/")
 }
 
+fn size(attachments: &Attachments) -> usize {
+    let toolkits = attachments.toolkits.iter().flat_map(|toolkit| {
+        let pinned = toolkit.pinned.keys();
+        pinned.chain([&toolkit.name]).chain(&toolkit.toolkit_type)
+    });
+    let selected = attachments.selected.iter().flatten().map(|(name, _)| name);
+    let children = attachments.references.iter().flat_map(|child| {
+        let wanted = &child.wanted;
+        let ids = [&wanted.version, &wanted.uuid, &wanted.version_uuid];
+        ids.into_iter().flatten().chain([&wanted.name])
+    });
+    let names = toolkits.chain(selected).chain(children);
+    names.map(|name| name.len() + BYTES_PER_NAME).sum()
+}
+
 /// What is copied stands at `span`, where the agent names the file.
 fn copy(from: &Attachments, span: Span, to: &mut Definition) {
     to.agent.toolkits.extend_from_slice(&from.toolkits);
@@ -92,6 +110,15 @@ fn copy(from: &Attachments, span: Span, to: &mut Definition) {
     }
 }
 
+fn too_large(wanted: &ToolkitFile) -> Draft {
+    let message = format!(
+        "the toolkit files of this check, written out for each use, are larger than {} MiB",
+        MOST_COPIED_BYTES >> 20
+    );
+    Draft::error(rules::code::FILE_TOO_LARGE, wanted.span, message)
+        .helped("check fewer folders at a time")
+}
+
 fn missing(wanted: &ToolkitFile) -> Draft {
     let message = format!(
         "no checked file describes a toolkit at `{}`, so its tools and their pins are unknown",
@@ -99,5 +126,5 @@ fn missing(wanted: &ToolkitFile) -> Draft {
     );
     Draft::warning(code::UNCHECKED_SENDER, wanted.span, message)
         .because("toolkit_file")
-        .helped("add that file to the checked paths, or write its content here under `config`")
+        .helped("name that file in the check, or write its content here under `config`")
 }

@@ -23,6 +23,8 @@ const AGENT_KEYS: [&str; 10] = [
     "internal_tools",
 ];
 
+const TOOLKIT_KEYS: [&str; 2] = ["toolkit_name", "selected_tools"];
+
 fn has_any(node: &Node<'_>, keys: &[&str]) -> bool {
     keys.iter().any(|key| node.get(key).is_some())
 }
@@ -48,6 +50,7 @@ pub(super) fn is_agent(root: &Node<'_>) -> bool {
         || root.text_of("agent_type") == Some("pipeline")
         || root.get("toolkit_configs").is_some()
         || (root.get("name").is_some()
+            && !(root.get("type").is_some() && has_any(root, &TOOLKIT_KEYS))
             && (has_any(root, &AGENT_KEYS)
                 || has_any(root, &["citations", "mcps"]) && root.get("model").is_some()))
 }
@@ -89,7 +92,7 @@ pub(super) fn is_export(root: &Node<'_>) -> bool {
 
 /// Whether `toolkit_configs` could name this document as a `file`.
 pub(super) fn is_toolkit(root: &Node<'_>) -> bool {
-    has_any(root, &["toolkit_name", "selected_tools"])
+    has_any(root, &TOOLKIT_KEYS)
         || root.text_of("type").is_some() && has_any(root, &["name", "settings"])
 }
 
@@ -133,6 +136,8 @@ pub(super) fn has_our_words(bytes: &[u8], syntax: Syntax) -> bool {
         "agent_type",
         "toolkit_name",
         "toolkit_configs",
+        "selected_tools",
+        "pinned_tools",
         "import_uuid",
         "run_caps",
     ];

@@ -86,15 +86,34 @@ fn a_toolkit_file_has_findings_only_if_an_agent_names_it() {
 }
 
 #[test]
-fn the_toolkit_files_of_one_agent_file_hold_32_mib_in_all() {
-    let mut toolkit = "toolkit_name: a\n".to_owned();
-    toolkit += &"\n".repeat((1 << 16) - toolkit.len());
-    let found = [512, 513].map(|times| {
-        let agent = format!(
-            "name: A\ntoolkit_configs: [{}]",
-            "{file: b.yaml},".repeat(times)
-        );
-        lines(&lint(&[("a.yaml", &agent), ("b.yaml", &toolkit)])).concat()
+fn a_toolkit_file_with_an_agents_key_or_a_syntax_error_is_not_passed_over() {
+    let found = |toolkit| {
+        lines(&lint(&[
+            ("a.agent.md", &agent("b.yaml")),
+            ("b.yaml", toolkit),
+        ]))
+    };
+    assert_eq!(
+        found("{name: billing, type: mcp, instructions: hi, selected_tools: [wire]}"),
+        ["a.agent.md:3:19 warning UNCHECKED_SENDER/undeclared_tool"]
+    );
+    let broken = found("name: billing\nsettings: {pinned_tools: [").concat();
+    assert!(broken.contains("b.yaml:2:26 error"), "{broken}");
+}
+
+#[test]
+fn the_toolkit_files_of_a_check_hold_128_mib_in_all() {
+    // Two names of 64 bytes' cost each make 1 MiB with their characters.
+    let toolkit = format!("toolkit_name: {}\ntype: b", "a".repeat((1 << 20) - 129));
+    let uses = |times| format!("toolkit_configs: [{}]", "{file: c.yaml},".repeat(times));
+    let refused = [1, 2].map(|more| {
+        let (first, second) = (uses(127), uses(more));
+        let files = [
+            ("a.yaml", &*first),
+            ("b.yaml", &second),
+            ("c.yaml", &toolkit),
+        ];
+        lines(&lint(&files)).concat()
     });
-    assert_eq!(found, ["", "a.yaml:1:1 error FILE_TOO_LARGE"]);
+    assert_eq!(refused, ["", "b.yaml:1:34 error FILE_TOO_LARGE"]);
 }
