@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use serde::de::IgnoredAny;
 use smallvec::SmallVec;
 
@@ -72,15 +73,32 @@ impl Segment<'_> {
     }
 
     /// Turns replacements in this segment's text into replacements in its piece.
-    fn in_source(&self, replacements: Vec<Replacement>) -> Vec<Replacement> {
+    fn in_source(&self, replacements: Vec<Replacement>, keys: &mut MaskedKeys) -> Vec<Replacement> {
         let masked = || replaced(&self.text, &replacements);
         let text = match self.text {
             Cow::Borrowed(_) if self.is_whole_piece() => return replacements,
             Cow::Owned(_) if self.is_whole_piece() => masked().into_owned(),
+            _ if self.role == Role::Key => quoted(&keys.distinct(&self.text, &masked())),
             _ => quoted(&masked()),
         };
         let span = self.literal.clone();
         vec![Replacement { span, text }]
+    }
+}
+
+/// For each masked key, the keys that became it, numbered from 1.
+#[derive(Default)]
+struct MaskedKeys(HashMap<String, HashMap<String, usize>>);
+
+impl MaskedKeys {
+    /// Two equal keys would lose a value.
+    fn distinct(&mut self, key: &str, masked: &str) -> String {
+        let originals = self.0.entry(masked.to_owned()).or_default();
+        let next = originals.len() + 1;
+        match *originals.entry(key.to_owned()).or_insert(next) {
+            1 => masked.to_owned(),
+            number => format!("{masked}#{number}"),
+        }
     }
 }
 
@@ -128,8 +146,15 @@ pub(super) fn changed<'s, 't: 's>(
     segments: impl Iterator<Item = (&'s Segment<'t>, Vec<Replacement>)>,
 ) -> Vec<Changed<'t>> {
     let mut pieces: Vec<Changed<'t>> = Vec::new();
+    let mut keys = MaskedKeys::default();
     for (segment, replacements) in segments {
-        let replacements = segment.in_source(replacements);
+        if pieces
+            .last()
+            .is_some_and(|last| last.piece != segment.piece)
+        {
+            keys = MaskedKeys::default();
+        }
+        let replacements = segment.in_source(replacements, &mut keys);
         match pieces.last_mut() {
             Some(last) if last.piece == segment.piece => last.replacements.extend(replacements),
             _ => pieces.push(Changed {

@@ -242,15 +242,26 @@ fn a_password_in_a_url_is_masked_at_any_length_and_after_a_user_of_2_kib() {
     for long in ["F".repeat(2046), "F4@".repeat(9000)] {
         assert_eq!(masked(3, &long), with_host.replace("@h", ""));
     }
+    let with_port = format!("http://localhost:8080#{}", "F".repeat(3000));
+    assert_eq!(mask_secrets(&with_port), with_port);
 }
 
 #[test]
 fn a_password_is_found_across_256_blanks_and_no_more() {
-    let found = [256, 257].map(|blanks| {
-        let text = format!("{}{:blanks$}={:blanks$}FAKE-pw-0000", "password", "", "");
+    let found = [(256, 256), (257, 0), (0, 257)].map(|(left, right)| {
+        let text = format!("{}{:left$}={:right$}FAKE-pw-0000", "password", "", "");
         mask_secrets(&text).contains("[REDACTED:")
     });
-    assert_eq!(found, [true, false]);
+    assert_eq!(found, [true, false, false]);
+}
+
+#[test]
+fn a_quoted_password_is_masked_at_any_length() {
+    for times in [1, 31, 32, 33, 9000] {
+        let text = format!("pwd = '{}' next", r"F4KE; \'".repeat(times));
+        let masked = "pwd = '[REDACTED:password-assignment]' next";
+        assert_eq!(mask_secrets(&text), masked);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The rules that find a secret by the key in front of it.
 
-use super::cursor::{Cursor, Read, is_base64, is_quote, is_word, require, strip_end};
+use super::cursor::{Cursor, Quote, Read, is_base64, is_quote, is_word, require, strip_end};
 use super::expression::{self, BareValue};
 use super::password::{self, ends_bare_value};
 use super::rules::RULES;
@@ -19,8 +19,8 @@ pub(super) struct Sign {
     pub(super) is_spaced: bool,
     pub(super) breaks_line: bool,
     pub(super) key_is_quoted: bool,
-    /// The quote that opens the value, and its length with any backslashes.
-    quote: Option<(u8, usize)>,
+    /// The quote that opens the value.
+    quote: Option<Quote>,
 }
 
 /// Reads from the end of a key to the start of its value, and marks that.
@@ -78,7 +78,7 @@ fn string_type(cursor: &mut Cursor<'_>) -> Read<bool> {
     Ok(cursor.eat(" ")? && cursor.peek(0)? == Some(b'='))
 }
 
-fn quote(cursor: &mut Cursor<'_>) -> Read<Option<(u8, usize)>> {
+fn quote(cursor: &mut Cursor<'_>) -> Read<Option<Quote>> {
     let next = match cursor.peek(0)? {
         Some(b'\\') => Some(cursor.escape()?),
         byte => byte.map(|byte| (byte, 1)),
@@ -124,10 +124,13 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     require(!(is_pwd && cursor.peek(0)? == Some(b'/')))?;
     if let Some(quote) = sign.quote {
         let mut inside = *cursor;
-        if let Some(value) = quoted_value(&mut inside, quote)? {
-            require(password::is_quoted_secret(value) && !password::spells(key, value))?;
+        let is_closed = inside.up_to_quote(JUDGED_BYTES, quote)?;
+        let value = inside.since(inside.start);
+        let is_secret = || password::is_quoted_secret(value) && !password::spells(key, value);
+        if is_closed || value.len() >= JUDGED_BYTES && is_secret() {
+            require(is_secret())?;
             *cursor = inside;
-            return Ok(Tail::None);
+            return Ok(Tail::Quoted(quote));
         }
     }
     let text = cursor.value(JUDGED_BYTES, ends_bare_value)?;
@@ -148,22 +151,6 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     };
     require(value.is_secret())?;
     Ok(Tail::Until(ends_bare_value))
-}
-
-/// The text up to the same quote, written the same way, if that is near and on this line.
-fn quoted_value<'t>(cursor: &mut Cursor<'t>, opening: (u8, usize)) -> Read<Option<&'t [u8]>> {
-    while cursor.at - cursor.start < JUDGED_BYTES {
-        let (byte, length) = match cursor.peek(0)? {
-            None | Some(b'\n') => break,
-            Some(b'\\') => cursor.escape()?,
-            Some(byte) => (byte, 1),
-        };
-        if byte == opening.0 && length <= opening.1 {
-            return Ok((length == opening.1).then(|| cursor.since(cursor.start)));
-        }
-        cursor.at += length;
-    }
-    Ok(None)
 }
 
 /// Whether `rule` would find `value`, if it were written in quotes after `key`.

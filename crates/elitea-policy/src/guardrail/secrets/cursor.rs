@@ -11,6 +11,8 @@ pub(super) enum Stop {
 
 pub(super) type Read<T> = Result<T, Stop>;
 pub(super) type Class = fn(u8) -> bool;
+/// A quote, and its length with any backslashes.
+pub(super) type Quote = (u8, usize);
 
 pub(super) fn require(condition: bool) -> Read<()> {
     if condition {
@@ -127,6 +129,24 @@ impl<'t> Cursor<'t> {
             self.at += length;
         }
         Ok(self.since(from))
+    }
+
+    /// Reads about `most` bytes of this line at most, and says whether the same quote as
+    /// `opening`, written the same way, is next.
+    pub(super) fn up_to_quote(&mut self, most: usize, opening: Quote) -> Read<bool> {
+        let from = self.at;
+        while self.at - from < most {
+            let (byte, length) = match self.peek(0)? {
+                None | Some(b'\n') => break,
+                Some(b'\\') => self.escape()?,
+                Some(byte) => (byte, 1),
+            };
+            if byte == opening.0 && length <= opening.1 {
+                return Ok(length == opening.1);
+            }
+            self.at += length;
+        }
+        Ok(false)
     }
 
     /// What the backslashes at hand stand for, with their length. JSON inside JSON has three.

@@ -45,10 +45,13 @@ pub(super) fn is_secret_in_url(value: &[u8]) -> bool {
     let stands_in =
         |value: &[u8]| stands_in(value) || value.strip_suffix(b"]").is_some_and(stands_in);
     // `host:8080?to=a@b` has a port, not a password.
-    let after_digits = value.iter().position(|byte| !byte.is_ascii_digit());
-    let is_port =
-        after_digits.is_some_and(|at| at > 0 && matches!(value.get(at), Some(b'?' | b',')));
+    let is_port = starts_with_port(value, b"?,");
     characters(value) >= 3 && !is_port && !stands_in(value) && !is_one_of(value, URL_STAND_INS)
+}
+
+pub(super) fn starts_with_port(value: &[u8], ends: &[u8]) -> bool {
+    let digits = value.iter().take_while(|it| it.is_ascii_digit()).count();
+    digits > 0 && value.get(digits).is_some_and(|next| ends.contains(next))
 }
 
 pub(super) fn is_placeholder(value: &[u8]) -> bool {

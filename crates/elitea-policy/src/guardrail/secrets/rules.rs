@@ -184,7 +184,7 @@ fn connection_string_password(cursor: &mut Cursor<'_>) -> Read<Tail> {
     let rest = cursor.value(JUDGED_BYTES, ends_authority)?;
     // A stream cannot wait for the `@` any longer, so the host is masked with the rest.
     if rest.len() >= JUDGED_BYTES {
-        require(password::is_secret_in_url(rest))?;
+        require(password::is_secret_in_url(rest) && !password::starts_with_port(rest, b"#;"))?;
         return Ok(Tail::Until(ends_authority));
     }
     // The host follows the last `@`, as a password may hold one too.

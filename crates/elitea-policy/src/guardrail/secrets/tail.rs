@@ -1,6 +1,6 @@
 //! The part of a secret that has no longest length.
 
-use super::cursor::{Class, Cursor, Read, Stop, is_base64url, require};
+use super::cursor::{Class, Cursor, Quote, Read, Stop, is_base64url, require};
 
 /// The least that each part of a JWT holds, not counting `eyJ`.
 const JWT_PART: usize = 10;
@@ -11,6 +11,8 @@ pub(super) enum Tail {
     Run(Class),
     /// The rest of a password that no quote closes, up to a byte that ends it.
     Until(Class),
+    /// The rest of a password, up to its closing quote or the end of the line.
+    Quoted(Quote),
     /// Through the END line of a private key, or else to the end of the text.
     KeyBody,
     /// The part, from 0, and how many of its bytes were read.
@@ -24,6 +26,7 @@ impl Tail {
             Self::None => Ok(()),
             Self::Run(class) => cursor.run(usize::MAX, *class).map(drop),
             Self::Until(ends) => cursor.value(usize::MAX, *ends).map(drop),
+            Self::Quoted(quote) => cursor.up_to_quote(usize::MAX, *quote).map(drop),
             Self::KeyBody => key_body(cursor),
             Self::Jwt(part, length) => jwt(cursor, part, length),
         }

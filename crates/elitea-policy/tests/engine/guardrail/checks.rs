@@ -275,6 +275,15 @@ fn located_replacements_join_masks_that_touch_and_empty_a_refused_text() {
 }
 
 #[test]
+fn keys_that_get_the_same_mask_stay_apart() {
+    let arguments = json!({fake("AKIA", 4): 1, fake("AKIA", 5): 2}).to_string();
+    assert_eq!(
+        mask_secrets_in_arguments(&arguments),
+        r#"{"[REDACTED:aws-access-key-id]":1,"[REDACTED:aws-access-key-id]#2":2}"#
+    );
+}
+
+#[test]
 fn an_argument_can_be_a_secret_by_its_key() {
     let arguments = r#"{"db_password": "FAKE pw-0", "pwd": "/home/me", "password": "${X}", "x": ["password", "FAKE-pw-0"]}"#;
     assert_eq!(
