@@ -36,7 +36,8 @@ messages:
         - {type: image, source: {type: base64, media_type: image/png, data: KEPT}}
   data under keys that a protocol also has:
     - {role: user, content: clean, metadata: {id: SECRET, owner: {name: SECRET}}}
-    - {role: user, content: clean, name: {first: SECRET}}
+    - {role: user, content: clean, name: {first: SECRET}, meta: {signature: {of: SECRET}}}
+    - {role: tool, content: [{type: file, id: SECRET, name: SECRET, signature: SECRET}]}
 
 # A detector that reads only tool results masks these, and leaves KEPT.
 tool results:
@@ -45,9 +46,21 @@ tool results:
     - {role: function, name: f, content: SECRET}
     - {type: function_call_output, call_id: c, output: SECRET}
     - {type: mcp_call, id: c, name: f, arguments: '["KEPT"]', output: SECRET}
+    - {type: file_search_call, id: c, queries: [KEPT], results: [{text: SECRET}]}
+    - {type: shell_call_output, call_id: c, output: [{stdout: SECRET, outcome: {type: exit}}]}
   Anthropic's:
     - role: user
       content: [{type: tool_result, tool_use_id: c, content: SECRET}, {type: text, text: KEPT}]
+
+# A run that starts after a question and one of these knows that a tool has been read.
+turns with a result:
+  an empty result:
+    - {role: user, content: [{type: tool_result, tool_use_id: a, content: text}]}
+    - {role: user, content: [{type: tool_result, tool_use_id: b, content: ""}]}
+  only an image:
+    - {role: user, content: [{type: tool_result, content: [{type: image, source: {type: base64, data: AAAA}}]}]}
+  a field beside it: [{role: user, timestamp: noon, content: [{type: tool_result, content: text}]}]
+  the provider's own search: [{type: file_search_call, id: a, results: [{text: found}]}]
 
 unreadable messages:
   bare text: SECRET
@@ -62,12 +75,16 @@ unreadable messages:
   blocks without a type: {role: user, content: [{toolResult: {content: [{json: {id: SECRET}}]}}]}
   a block of data: {role: tool, content: [{type: tool-result, output: {type: json, value: {id: SECRET}}}]}
   data as output: {type: function_call_output, output: {name: SECRET}}
+  a list of data as output: {type: function_call_output, output: [{password: SECRET}]}
+  data as a block's result: {role: tool, content: [{type: tool-result, result: {type: user, name: SECRET}}]}
+  data with a type of its own: {role: tool, content: [{type: iam_key, password: SECRET}]}
 
 # Each has what the host gives, then the text and the arguments of each call that come back.
 replies:
   bare text: [a SECRET, a SECRET, []]
   the engine's own: [{text: SECRET, tool_calls: [{id: c, name: f, arguments: {key: SECRET}}]}, SECRET, [{key: SECRET}]]
   calls in camelCase: [{toolCalls: [{id: c, name: f, arguments: '["SECRET"]'}]}, "", ['["SECRET"]']]
+  a refusal: [{content: null, refusal: SECRET}, SECRET, []]
   a message: [{role: assistant, content: SECRET, reasoning: KEPT}, SECRET, []]
   OpenAI's:
     - {content: null, function_call: null, tool_calls: [{id: c, type: function, function: {name: f, arguments: '["SECRET"]'}}]}

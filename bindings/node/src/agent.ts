@@ -9,6 +9,7 @@ import {
   type Message,
   type ProviderReply,
   type Reply,
+  replyFields,
   type Turn,
   toolToWire,
 } from "./conversation.js";
@@ -145,7 +146,8 @@ export class Agent {
     const facts =
       (usage ?? cost ?? truncated ?? null) === null ? undefined : { usage, cost, truncated };
     const options = facts && { usage: usage && toWire(usage), cost, truncated: truncated ?? false };
-    const sent = conversationText(reply);
+    const fields = replyFields(reply);
+    const sent = conversationText(fields);
     const [text, calls]: [string, CheckedCall[]] = JSON.parse(
       withOptions(options, (more) =>
         addon.afterModel(this.#run, turn.ticket, sent, more, Date.now()),
@@ -154,7 +156,7 @@ export class Agent {
     const toolCalls = calls.map(({ id, name, path, masked }) => ({
       id,
       name,
-      arguments: edited(at(reply, path) as A, masked),
+      arguments: edited(at(fields, path) as A, masked),
     }));
     const message: Message = { role: "assistant", content: text };
     if (toolCalls.length > 0) message.toolCalls = toolCalls;

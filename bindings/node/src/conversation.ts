@@ -73,11 +73,34 @@ export type Edits = string | { [key: string]: Edits } | null;
 
 /** @internal A message or a reply as JSON. Binary data holds no text, and neither does NaN. */
 export function conversationText(value: unknown): string {
-  return stringify(value ?? null, "INPUT_INVALID", (part) =>
-    typeof part === "number" || part instanceof ArrayBuffer || ArrayBuffer.isView(part)
-      ? "0"
-      : undefined,
-  );
+  const notFinite = (part: unknown) => (typeof part === "number" ? "0" : undefined);
+  return stringify(value ?? null, "INPUT_INVALID", notFinite, readable);
+}
+
+function readable(given: unknown): unknown {
+  if (given instanceof ArrayBuffer || ArrayBuffer.isView(given)) return 0;
+  const value = asSent(given);
+  if (typeof value === "object" && value !== null && inheritsGetter(value)) {
+    const problem = `a message holds a \`${value.constructor?.name}\`, which no guardrail can read`;
+    throw invalidInput(problem);
+  }
+  return value;
+}
+
+function inheritsGetter(value: object): boolean {
+  const parent = Object.getPrototypeOf(value);
+  if (parent === null || Object.getPrototypeOf(parent) === null || Array.isArray(value)) {
+    return false;
+  }
+  const properties = Object.values(Object.getOwnPropertyDescriptors(parent));
+  return properties.some((property) => property.get) || inheritsGetter(parent);
+}
+
+/** @internal The fields of a reply that the engine reads, whatever kind of object holds them. */
+export function replyFields(reply: unknown): unknown {
+  if (typeof reply !== "object" || reply === null) return reply;
+  const { text, content, refusal, toolCalls, tool_calls, function_call } = reply as JsonObject;
+  return { text, content, refusal, toolCalls, tool_calls, function_call };
 }
 
 /** @internal A copy with new texts in the places that `edits` names. */
@@ -85,7 +108,7 @@ export function edited<T>(own: T, edits: Edits): T {
   if (edits === null) return own;
   const value = asSent(own) as Record<string, unknown>;
   if (typeof edits === "string") {
-    return (typeof value === "string" ? edits : parseLike(edits, value)) as T;
+    return (typeof value === "string" ? edits : parseLike(edits, value, conversationText)) as T;
   }
   const changed = Object.entries(edits).map(([key, inner]) => {
     if (!Object.hasOwn(value, key)) throw invalidInput("a key holds half of a surrogate pair");

@@ -15,13 +15,24 @@ const MAX_DEPTH = 128;
 /** Gives the JSON text to write for a value that JSON cannot hold, or `undefined` to refuse it. */
 type Substitute = (value: unknown) => string | undefined;
 
+/** Gives the value to write in place of one that was given. */
+type Convert = (given: unknown) => unknown;
+
 /** @internal Compact JSON, with BigInts as digits. What JSON cannot hold is an error with `code`. */
 export function stringify(
   value: unknown,
   code = "ARGUMENTS_INVALID",
   substitute?: Substitute,
+  convert: Convert = asSent,
 ): string {
-  return isPlain(value, 0) ? JSON.stringify(value) : write(value, 0, code, substitute);
+  if (isPlain(value, 0)) return JSON.stringify(value);
+  return write(value, 0, { code, substitute, convert });
+}
+
+interface Rules {
+  code: string;
+  substitute: Substitute | undefined;
+  convert: Convert;
 }
 
 function isPlain(value: unknown, depth: number): boolean {
@@ -44,11 +55,12 @@ function isPlain(value: unknown, depth: number): boolean {
   return true;
 }
 
-function write(given: unknown, depth: number, code: string, substitute?: Substitute): string {
+function write(given: unknown, depth: number, rules: Rules): string {
+  const { code, substitute, convert } = rules;
   const refuse = (reason: string, message: string) => new PolicyError(code, message, { reason });
   // Programs often give BigInt a `toJSON` that writes a string, which would change the digest.
   if (typeof given === "bigint") return given.toString();
-  const value = asSent(given);
+  const value = convert(given);
   if (isPlain(value, MAX_DEPTH)) return JSON.stringify(value);
   const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
   if (type !== "Array" && type !== "Object") {
@@ -60,7 +72,7 @@ function write(given: unknown, depth: number, code: string, substitute?: Substit
   if (depth === MAX_DEPTH) {
     throw refuse("too_deep", `arrays and objects are nested more than ${MAX_DEPTH} deep`);
   }
-  const inner = (item: unknown) => write(item, depth + 1, code, substitute);
+  const inner = (item: unknown) => write(item, depth + 1, rules);
   if (Array.isArray(value)) return `[${Array.from(value, inner).join(",")}]`;
   const members = Object.entries(value as object).filter(([, member]) => member !== undefined);
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${inner(member)}`).join(",")}}`;
@@ -86,20 +98,28 @@ function parse(text: string): unknown {
   );
 }
 
-/** @internal Reads a changed copy of `original`. What did not change keeps its type. */
-export function parseLike(text: string, original: unknown): unknown {
-  return keepTypes(parse(text), original);
+/**
+ * @internal Reads a changed copy of `original`, which went out as `written` writes it. What did
+ * not change keeps its type.
+ */
+export function parseLike(
+  text: string,
+  original: unknown,
+  written = (value: unknown) => stringify(value, "", () => "null"),
+): unknown {
+  return keepTypes(parse(text), original, written);
 }
 
-function keepTypes(copy: unknown, original: unknown): unknown {
+function keepTypes(copy: unknown, original: unknown, written: (value: unknown) => string): unknown {
   if (typeof copy !== "object" || copy === null) {
-    const isRetyped = typeof copy !== typeof original && original !== undefined;
-    return isRetyped && stringify(copy) === stringify(original, "", () => "null") ? original : copy;
+    const differs = copy !== original && original !== undefined;
+    return differs && stringify(copy) === written(original) ? original : copy;
   }
   if (typeof original === "object" && original !== null) {
     const [members, originals] = [copy, original] as [Members, Members];
     for (const key of Object.keys(members)) {
-      if (Object.hasOwn(originals, key)) members[key] = keepTypes(members[key], originals[key]);
+      if (!Object.hasOwn(originals, key)) continue;
+      members[key] = keepTypes(members[key], originals[key], written);
     }
   }
   return copy;

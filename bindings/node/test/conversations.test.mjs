@@ -38,6 +38,13 @@ each("tool results", (messages) => {
   assert.deepEqual(turn.messages, filled(messages, MASKED));
 });
 
+each("turns with a result", (messages) => {
+  const tiers = { medium: { read_then_act: true } };
+  const run = policyOf({ tiers }).startRun({ tier: "medium", runId: "r1" });
+  run.beforeModel("m", "", [{ role: "user", content: "Look it up" }, ...messages]);
+  assert.equal(run.beforeTool("c", "slack", "send_message", {}).kind, "pause");
+});
+
 each("unreadable messages", (given) => {
   const work = () => start().beforeModel("m", "", [filled(given, KEY)]);
   const { message } = refusal("INPUT_INVALID", work);
@@ -77,8 +84,38 @@ test("values keep their types, and the rest is the caller's own", () => {
 });
 
 test("a value that could hide text is refused", () => {
-  for (const hidden of [{ notes: new Set([KEY]) }, { "\ud83d": KEY }]) {
+  class Block {
+    type = "text";
+    get text() {
+      return KEY;
+    }
+  }
+  const blocks = [new Block(), Buffer.from(KEY)].map((block) => ({ content: [block] }));
+  for (const hidden of [{ notes: new Set([KEY]) }, { "\ud83d": KEY }, ...blocks]) {
     const messages = [{ role: "user", ...hidden }];
     refusal("INPUT_INVALID", () => start().beforeModel("m", "", messages));
   }
+});
+
+test("a mask leaves alone the arguments that JSON cannot hold", () => {
+  const args = (key) => ({ amount: Infinity, file: Buffer.of(1), key });
+  const reply = replied({ toolCalls: [{ id: "c", name: "f", arguments: args(KEY) }] });
+  assert.deepEqual(reply.toolCalls[0].arguments, args(MASKED));
+});
+
+test("a reply can be any object", () => {
+  class Answer {
+    headers = new Map();
+    get toolCalls() {
+      return [{ id: "c", name: "f", arguments: { key: KEY } }];
+    }
+  }
+  assert.deepEqual(replied(new Answer()).toolCalls[0].arguments, { key: MASKED });
+});
+
+test("the list of messages has 128 levels", () => {
+  const nested = (levels) => (levels === 0 ? "a" : [nested(levels - 1)]);
+  const read = (levels) => start().beforeModel("m", "", [{ role: "user", a: nested(levels - 2) }]);
+  assert.equal(read(128).messages.length, 1);
+  refusal("INPUT_INVALID", () => read(129));
 });

@@ -1,11 +1,13 @@
 """The messages and replies of testdata/conversations.yaml, and those that only Python has."""
 
 import json
+import math
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import pytest
 from elitea_policy import Message, Policy, Reply, ToolCall, Usage
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from ruamel.yaml import YAML
 from support import KEY, MASKED_KEY, MASKING, ROOT, refused
 
@@ -43,6 +45,14 @@ def test_a_tools_result_is_known_as_one(case):
     )
     turn = policy.start_run(tier="low", run_id="r1").before_model("m", "", filled(case, KEY))
     assert turn.messages == filled(case, MASKED_KEY)
+
+
+@each("turns with a result")
+def test_a_result_from_before_the_run_counts_as_read(case):
+    policy = Policy.from_yaml("{version: 1, tiers: {medium: {read_then_act: true}}}")
+    run = policy.start_run(tier="medium", run_id="r1")
+    run.before_model("m", "", [{"role": "user", "content": "Look it up"}, *case])
+    assert run.before_tool("c", "slack", "send_message", {}).kind == "pause"
 
 
 @each("unreadable messages")
@@ -122,3 +132,37 @@ def test_a_reply_can_be_any_object():
     reply = replied(SimpleNamespace(text=KEY, tool_calls=[call], usage={"input_tokens": 2}))
     assert reply == Reply(MASKED_KEY, [ToolCall("c", "f", {"key": MASKED_KEY})], Usage(2))
     assert start().guardrail("output", "m").check(KEY).text == MASKED_KEY
+
+
+def test_a_masked_copy_keeps_late_fields_and_aliases():
+    @dataclass
+    class Note:
+        role: str
+        content: str = field(init=False, default="")
+
+    class Aliased(BaseModel):
+        role: str = "user"
+        text: str = Field(alias="content")
+
+    note = Note("user")
+    note.content = KEY
+    first, second = start().before_model("m", "", [note, Aliased(content=KEY)]).messages
+    assert (first.content, note.content) == (MASKED_KEY, KEY)
+    assert second == {"role": "user", "content": MASKED_KEY}
+
+
+def test_masked_arguments_that_are_no_json_are_still_refused():
+    call = ToolCall("c", "f", {"password": 20481024, "amount": math.inf})
+    masked = replied(Reply("", [call])).tool_calls[0].arguments
+    assert "20481024" not in masked
+    assert start().before_tool("c", "jira", "list_projects", masked).kind == "refuse"
+
+
+def test_the_list_of_messages_has_128_levels():
+    def read(levels):
+        nested = json.loads("[" * (levels - 2) + '"a"' + "]" * (levels - 2))
+        return start().before_model("m", "", [{"role": "user", "a": nested}])
+
+    assert len(read(128).messages) == 1
+    with refused("INPUT_INVALID"):
+        read(129)

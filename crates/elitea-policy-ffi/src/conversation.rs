@@ -2,17 +2,17 @@
 //!
 //! Every string is inspected, wherever it stands, but for a protocol's ids and binary data.
 
+mod protocol;
+
 use elitea_policy::PolicyError;
 use elitea_policy::guardrail::{Guardrail, Piece, PieceKind};
 use elitea_policy::run::{Message, RequestedCall, Role};
 
+use self::protocol::{ARGUMENT_KEYS, CALL_ID_KEYS, OUTPUT_KEYS};
 use crate::data::{Data, Edits, PathId, Paths, Shape};
 use crate::invalid_argument;
 
 const MAX_DEPTH: usize = 128;
-const ARGUMENT_KEYS: [&str; 3] = ["arguments", "args", "input"];
-const CALL_ID_KEYS: [&str; 2] = ["tool_call_id", "toolCallId"];
-const RESULT_TYPE_ENDINGS: [&str; 3] = ["tool_result", "tool-result", "_call_output"];
 
 /// The engine's messages for a host's. Each text becomes a message of its own.
 #[derive(Debug)]
@@ -87,10 +87,7 @@ impl Origins {
 
 fn pieces(messages: &[Message]) -> impl Iterator<Item = Piece<'_>> {
     let all = messages.iter().flat_map(|message| {
-        let kind = match message.role {
-            Role::Tool => PieceKind::ToolResult,
-            _ => PieceKind::Message,
-        };
+        let kind = message.role.into();
         let calls = message.tool_calls.iter().map(|call| Piece {
             text: &call.arguments,
             kind: PieceKind::Arguments,
@@ -152,18 +149,16 @@ impl Reader {
             Some("developer") => Some(Role::System),
             Some("function") => Some(Role::Tool),
             Some(name) => Role::from_name(name),
-            None => (members.label(&["type"])?.filter(|kind| stands_alone(kind)))
-                .map(|_| Role::Assistant),
+            None => (members
+                .label(&["type"])?
+                .filter(|kind| protocol::stands_alone(kind)))
+            .map(|_| Role::Assistant),
         };
         let no_role = || self.fault("`role` must be system, developer, user, assistant or tool");
         let role = role.ok_or_else(no_role)?;
         if let Some(content) = members.get("content") {
-            self.require_text_or_blocks(content, true)?;
+            self.require_text_or_blocks(content)?;
         }
-        if let Some(Shape::Object(output)) = members.get("output").map(D::shape).transpose()? {
-            self.require_block(&Members(output), false)?;
-        }
-
         (self.first_part, self.call_id) = (self.messages.len(), members.label(&CALL_ID_KEYS)?);
         let place = Place {
             path: self.origins.paths.add(None, self.index.to_string()),
@@ -172,14 +167,19 @@ impl Reader {
             call_id: "",
         };
         self.object(members, place)?;
-        if self.messages.len() == self.first_part {
+        if !self.has_part(self.first_part, |part| part == role || part == Role::Tool) {
             self.push(role, String::new());
         }
         Ok(())
     }
 
+    fn has_part(&self, from: usize, is_wanted: impl Fn(Role) -> bool) -> bool {
+        let parts = self.messages.get(from..).unwrap_or_default();
+        parts.iter().any(|part| is_wanted(part.role))
+    }
+
     /// Data in place of text would be read as if its keys were a protocol's, and so not all of it.
-    fn require_text_or_blocks<D: Data>(&self, content: &D, nests: bool) -> Result<(), D::Error> {
+    fn require_text_or_blocks<D: Data>(&self, content: &D) -> Result<(), D::Error> {
         let blocks = match content.shape()? {
             Shape::Text(_) | Shape::Nothing => return Ok(()),
             Shape::List(blocks) => blocks,
@@ -187,21 +187,34 @@ impl Reader {
         };
         blocks.iter().try_for_each(|block| match block.shape()? {
             Shape::Text(_) => Ok(()),
-            Shape::Object(members) => self.require_block(&Members(members), nests),
+            Shape::Object(members) => self.require_block(&Members(members), |_| true),
             _ => Err(self.not_text().into()),
         })
     }
 
-    fn require_block<D: Data>(&self, block: &Members<D>, nests: bool) -> Result<(), D::Error> {
-        match (block.label(&["type"])?.as_deref(), block.get("content")) {
-            (Some("tool_result"), Some(content)) if nests => {
-                self.require_text_or_blocks(content, false)
-            }
-            (None, _) if block.0.iter().any(|(key, _)| key != "text") => {
-                Err(self.not_text().into())
-            }
-            _ => Ok(()),
+    /// A tool's own data often has a `type` too, so here the type must be one of a protocol.
+    fn require_no_data<D: Data>(&self, result: &D) -> Result<(), D::Error> {
+        let require = |shape| match shape {
+            Shape::Object(members) => self.require_block(&Members(members), protocol::is_block),
+            Shape::List(_) => Err(self.not_text().into()),
+            Shape::Text(_) | Shape::Nothing | Shape::Other => Ok(()),
+        };
+        match result.shape()? {
+            Shape::List(blocks) => blocks.iter().try_for_each(|block| require(block.shape()?)),
+            shape => require(shape),
         }
+    }
+
+    fn require_block<D: Data>(
+        &self,
+        block: &Members<D>,
+        is_known: fn(&str) -> bool,
+    ) -> Result<(), D::Error> {
+        let is_block = match block.label(&["type"])? {
+            Some(kind) => is_known(&kind),
+            None => block.0.iter().all(|(key, _)| protocol::needs_no_type(key)),
+        };
+        is_block.then_some(()).ok_or_else(|| self.not_text().into())
     }
 
     fn value<D: Data>(&mut self, value: &D, place: Place<'_>) -> Result<(), D::Error> {
@@ -226,12 +239,14 @@ impl Reader {
         if outer.depth == MAX_DEPTH {
             return Err(self.fault("the message is nested too deep"));
         }
+        let role = match outer.role {
+            _ if OUTPUT_KEYS.contains(&key.as_str()) => Role::Tool,
+            // Only a person's own words start a turn, not the fields beside them.
+            Role::User if outer.depth == 1 && key != "content" => Role::System,
+            role => role,
+        };
         Ok(Place {
-            role: if key == "output" {
-                Role::Tool
-            } else {
-                outer.role
-            },
+            role,
             path: self.origins.paths.add(Some(outer.path), key),
             depth: outer.depth + 1,
             call_id: "",
@@ -247,20 +262,32 @@ impl Reader {
         if kind == "json" {
             return Err(self.not_text().into());
         }
-        if RESULT_TYPE_ENDINGS.iter().any(|end| kind.ends_with(end)) {
+        let is_message = place.depth == 1;
+        let is_result = protocol::is_result(&kind) || is_message && place.role == Role::Tool;
+        let is_in_result = place.role == Role::Tool && !is_result;
+        if is_result {
             place.role = Role::Tool;
         }
+        let first_part = self.messages.len();
         let id = members.label(&["call_id", "id"])?;
         let id = id.as_deref().unwrap_or(place.call_id);
         let name = members.label(&["name"])?.unwrap_or_default();
         let is_call = ARGUMENT_KEYS.iter().any(|key| members.get(key).is_some());
-        let is_protocol = place.depth == 1 || is_call || !kind.is_empty();
+        let has_labels = !is_in_result && (is_message || is_call || !kind.is_empty());
         let Members(mut members) = members;
         // The content goes first, so that the order of the keys does not show in a step record.
         members.sort_by_key(|(key, _)| key != "content");
         for (key, value) in members {
-            let is_label = is_protocol && is_label(&key) && value.text()?.is_some();
-            if is_label || is_binary(&kind, &key, &value)? {
+            if let Some(text) = value.text()?
+                && (has_labels && protocol::is_label(&key)
+                    || protocol::is_opaque(&kind, &key, &text, is_in_result))
+            {
+                continue;
+            }
+            if is_message && key == "output" || is_result && protocol::holds_result(&key) {
+                self.require_no_data(&value)?;
+            }
+            if !is_in_result && protocol::is_skipped_whole(&key) {
                 continue;
             }
             if ARGUMENT_KEYS.contains(&key.as_str()) {
@@ -271,6 +298,10 @@ impl Reader {
                 let inner = self.enter(place, key)?;
                 self.value(&value, Place { call_id, ..inner })?;
             }
+        }
+        // A result with no text has been read all the same.
+        if is_result && !self.has_part(first_part, |part| part == Role::Tool) {
+            self.push(Role::Tool, String::new());
         }
         Ok(())
     }
@@ -315,38 +346,4 @@ impl Reader {
     fn fault(&self, problem: &str) -> PolicyError {
         invalid_argument(format!("messages[{}]: {problem}", self.index))
     }
-}
-
-/// The items of OpenAI's Responses format that have no role. Another could be a tool's result.
-fn stands_alone(kind: &str) -> bool {
-    matches!(kind, "reasoning" | "compaction" | "item_reference")
-        || kind.starts_with("mcp_")
-        || kind.ends_with("_call")
-        || kind.ends_with("_output")
-}
-
-/// A mask in one of these would break the conversation.
-fn is_label(key: &str) -> bool {
-    CALL_ID_KEYS.contains(&key)
-        || matches!(
-            key,
-            "role"
-                | "type"
-                | "name"
-                | "id"
-                | "tool_use_id"
-                | "call_id"
-                | "media_type"
-                | "mime_type"
-        )
-}
-
-fn is_binary<D: Data>(kind: &str, key: &str, value: &D) -> Result<bool, D::Error> {
-    Ok(match key {
-        "url" | "image_url" => value.text()?.is_some_and(|url| url.starts_with("data:")),
-        "data" => matches!(kind, "base64" | "redacted_thinking" | "image" | "audio"),
-        "signature" | "encrypted_content" | "base64" | "file_id" | "file_data" => true,
-        "input_audio" | "cache_control" => true,
-        _ => false,
-    })
 }

@@ -40,10 +40,8 @@ impl HostReply {
             read.reply.text = text.into_owned();
             return Ok(read);
         }
-        let text = match given.member("text")? {
-            None => given.member("content")?,
-            text => text,
-        };
+        let texts = ["text", "content", "refusal"].map(|key| given.member(key).transpose());
+        let text = texts.into_iter().flatten().next().transpose()?;
         if let Some(text) = &text {
             let blocks = || invalid_argument("a reply's text is a string, with no calls in it");
             read.reply.text = text.text()?.ok_or_else(blocks)?.into_owned();

@@ -26,7 +26,10 @@ def like(original: object, text: str) -> Any:
     """`text` in the kind of `original`. Values that it leaves equal stay the caller's own."""
     if isinstance(original, str):
         return text
-    return _carry_over(original, _exact.decode(text))
+    try:
+        return _carry_over(original, _exact.decode(text))
+    except json.JSONDecodeError:  # Arguments that were no JSON are masked as plain text.
+        return text
 
 
 def _carry_over(old: object, new: object) -> object:

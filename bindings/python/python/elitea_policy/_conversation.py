@@ -1,5 +1,6 @@
 """Opens the caller's objects for the engine, and makes the engine's edits to them."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -37,9 +38,9 @@ def members(value: Any) -> dict[str, Any] | None:
         return dict(value)
     if hasattr(value, "model_dump"):
         try:
-            return dict(value.model_dump(mode="json", exclude_none=True))
+            return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
         except ValueError:  # It holds binary data.
-            return dict(value.model_dump(exclude_none=True))
+            return dict(value.model_dump(by_alias=True, exclude_none=True))
     if isinstance(value, _HOLD_NO_TEXT):
         return None
     problem = f"a message holds a `{type(value).__name__}`, which no guardrail can read"
@@ -57,5 +58,9 @@ def edited(value: Any, edits: dict[str, Any] | str | None) -> Any:
     fields = members(value) or {}
     changed = {key: edited(fields[key], inner) for key, inner in edits.items()}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.replace(value, **changed)
+        # `dataclasses.replace` would reset the fields that `__init__` does not take.
+        value = copy.copy(value)
+        for name, field_value in changed.items():
+            object.__setattr__(value, name, field_value)
+        return value
     return fields | changed

@@ -28,10 +28,7 @@ impl Run {
         messages: &mut [Message],
     ) -> Result<Vec<Verdict>, PolicyError> {
         let history = messages.iter_mut().flat_map(|message| {
-            let kind = match message.role {
-                Role::Tool => PieceKind::ToolResult,
-                _ => PieceKind::Message,
-            };
+            let kind = message.role.into();
             texts(&mut message.content, kind, &mut message.tool_calls)
         });
         let all = texts(instructions, PieceKind::Message, &mut []).chain(history);
@@ -46,6 +43,15 @@ impl Run {
     ) -> Result<Vec<Verdict>, PolicyError> {
         let all = texts(&mut reply.text, PieceKind::Message, &mut reply.tool_calls);
         screen(&self.guardrail(Stage::Output, model, provider), all)
+    }
+}
+
+impl From<Role> for PieceKind {
+    fn from(role: Role) -> Self {
+        match role {
+            Role::Tool => Self::ToolResult,
+            _ => Self::Message,
+        }
     }
 }
 
