@@ -147,7 +147,7 @@ fn assert_clean<'a>(documents: impl IntoIterator<Item = &'a str>) {
 }
 
 /// The format and the indexes of the text that an event adds to, and what it adds.
-fn continued(event: &Value) -> Option<((&str, u64, u64), &str)> {
+fn continued(event: &Value) -> Option<((&'static str, u64, u64), &str)> {
     let index = |at| event.pointer(at)?.as_u64().filter(|&index| index < 1000);
     let (place, at) = match event["type"].as_str() {
         None => (
