@@ -138,6 +138,13 @@ def test_no_answer_is_a_refusal():
             Desk(["Hi"], nobody).invoke()
 
 
+def test_a_silent_server_is_given_up_on():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with refused("CONTROL_UNAVAILABLE"):
+            ControlClient(url, "t", project_id=1, timeout=0.05).start_run(tier="low")
+
+
 def test_only_the_ledger_approves_an_agents_call_and_only_once(project):
     worker, person = project
     desk = Desk([calls(LOOK, SEND), "Done"], worker, agent_id=5)

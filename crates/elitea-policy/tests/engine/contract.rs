@@ -276,6 +276,7 @@ fn the_retry_message_names_the_fault_within_its_limit() {
     let contract = of_schema(json!({"additionalProperties": {"const": "é".repeat(9000)}}));
     let failed = contract.validate(&format!("{{\"{}\": 1}}", "雪".repeat(500)));
     assert_eq!(failed.path.as_ref().unwrap().len(), 256);
+    assert!(failed.message.as_ref().unwrap().len() <= 1400);
     let message = contract.retry_message(&failed);
     assert!(message.len() <= 2048 && message.contains("at `/雪") && message.contains("Send only"));
     assert!(

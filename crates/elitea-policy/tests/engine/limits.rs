@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use elitea_policy::approval::{Call, Effect};
 use elitea_policy::guardrail::{Answer, Finding, Piece, PieceKind, Stage, mask_secrets};
-use elitea_policy::pipeline::{Pipeline, PipelineSpec};
+use elitea_policy::pipeline::{Pipeline, PipelineSpec, shown};
 use elitea_policy::run::{RunOptions, ToolCall};
 use elitea_policy::{Money, Policy, Tier, Timestamp, document, sha256_digest};
 use serde_json::json;
@@ -108,6 +109,32 @@ fn an_entry_has_up_to_16_detectors() {
         ))
     });
     assert_eq!(loaded, [true, false]);
+}
+
+#[test]
+fn a_guardrails_pattern_compiles_to_2_mib() {
+    let loaded = [607, 608].map(|more| {
+        let detector = format!("type: regex, patterns: ['(?s).{{1000}}.{{{more}}}']");
+        loads(&entry("g", "", &detector))
+    });
+    assert_eq!(loaded, [true, false]);
+}
+
+#[test]
+fn a_name_that_still_has_a_prefix_is_matched_up_to_256_bytes() {
+    let matched = [256, 257].map(|bytes| {
+        let name = format!("{}___pay", "k".repeat(bytes - "___pay".len()));
+        let declared = policy(&format!("toolkits: {{b: {{tools: {{{name}: payment}}}}}}"));
+        let called = format!("outer___{name}");
+        declared.decide(&Call::new("b", &called, Tier::High)).effect != Effect::Allow
+    });
+    assert_eq!(matched, [true, false]);
+}
+
+#[test]
+fn a_finding_shows_200_bytes_of_a_name() {
+    let shown = [200, 201].map(|bytes| shown(&"n".repeat(bytes)));
+    assert_eq!(shown, ["n".repeat(200), "n".repeat(200) + "..."]);
 }
 
 #[test]

@@ -126,6 +126,10 @@ fn a_file_that_tests_nothing_is_an_error() {
             "only goes forward",
         ),
         (
+            file(&format!("{SEND}\nat: 1000000001\n{expect}")),
+            "to 1000000000 seconds",
+        ),
+        (
             file(&format!("{SEND}\nthrottle: {{}}\n{expect}")),
             "exactly one action",
         ),

@@ -335,8 +335,9 @@ fn a_stream_masks_a_match_within_the_window_wherever_it_falls() {
 fn a_long_match_is_masked_to_its_end_and_an_endless_one_takes_the_rest() {
     let guardrail = guardrail("output", json!([http("mask")]));
     for (length, masked) in [
-        (20 * 256, "a [REDACTED:x] b"),
-        (2 * MAX_UNDECIDED_BYTES, "a [REDACTED:x]"),
+        (MAX_UNDECIDED_BYTES - 2, "a [REDACTED:x] b"),
+        // A match is measured once for each call, so it must outlast one more.
+        (MAX_UNDECIDED_BYTES + 2000, "a [REDACTED:x]"),
     ] {
         let text = format!("a <{}> b", "x".repeat(length));
         assert_eq!(
