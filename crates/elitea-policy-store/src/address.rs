@@ -58,7 +58,15 @@ pub(crate) fn sqlite_url(address: &str, create: bool) -> Result<String> {
             .unwrap_or_default(),
         None => address,
     };
-    if path.is_empty() || path.contains("://") || path == ":memory:" {
+    // A mistyped PostgreSQL address must not become a file's name, password and all.
+    let is_address = path.contains("://")
+        || ["postgres:", "postgresql:"]
+            .iter()
+            .any(|it| path.starts_with(it))
+        || ["host=", "password=", "dbname="]
+            .iter()
+            .any(|it| path.contains(it));
+    if path.is_empty() || is_address || path == ":memory:" {
         let problem = "a database is `postgres://...`, `sqlite:PATH` or the path of a file";
         return Err(StoreError::Address(problem.to_owned()));
     }

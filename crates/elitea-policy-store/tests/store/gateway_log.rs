@@ -48,12 +48,13 @@ fn verdict(request: &GatewayRequest) -> GuardrailVerdict {
 async fn a_batch_reads_back_by_run_and_is_pruned_by_age(database: &Database) {
     let store = Store::open(&database.url).await.unwrap();
     let requests: Vec<_> = (0..20_002).map(request).collect();
-    let verdicts: Vec<_> = requests[..300].iter().map(verdict).collect();
+    let verdicts: Vec<_> = requests.iter().map(verdict).collect();
     let mut writer = store.write(Timestamp::now()).await.unwrap();
     writer.add_gateway_requests(&requests).await.unwrap();
     writer.add_guardrail_verdicts(&verdicts).await.unwrap();
     let first_of_run: Vec<_> = requests.into_iter().step_by(2).take(10_000).collect();
     assert!(writer.gateway_requests("r1").await.unwrap() == first_of_run);
+    assert_eq!(writer.guardrail_verdicts("r1").await.unwrap().len(), 10_000);
 
     let cutoff = Timestamp::from_second(250).unwrap();
     for table in [GatewayTable::Requests, GatewayTable::Verdicts] {
@@ -62,5 +63,5 @@ async fn a_batch_reads_back_by_run_and_is_pruned_by_age(database: &Database) {
         }
     }
     let left: Vec<_> = verdicts.into_iter().skip(250).step_by(2).collect();
-    assert_eq!(writer.guardrail_verdicts("r1").await.unwrap(), left);
+    assert!(writer.guardrail_verdicts("r1").await.unwrap() == left);
 }

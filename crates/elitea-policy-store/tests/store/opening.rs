@@ -64,12 +64,29 @@ async fn what_is_not_a_database_is_named() {
     std::fs::write(&database.url, "version: 1\n".repeat(100)).unwrap();
     let refusal = Store::open(&database.url).await.unwrap_err().to_string();
     assert!(refusal.contains("not a database"), "{refusal}");
+    for mistyped in ["host=h password=FAKE", "postgres:/u:FAKE@h/db"] {
+        let refusal = Store::open(mistyped).await.unwrap_err().to_string();
+        assert!(!refusal.contains("FAKE"), "{refusal}");
+    }
     for address in ["", "sqlite::memory:", "mysql://localhost/x"] {
         assert!(
             matches!(Store::open(address).await, Err(StoreError::Address(_))),
             "{address}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_seventeenth_reader_of_postgres_is_told_to_try_again() {
+    let database = Database::postgres();
+    let store = Store::open(&database.url).await.unwrap();
+    let mut held = Vec::new();
+    for _ in 0..16 {
+        held.push(store.read().await.unwrap());
+    }
+    let refusal = store.read().await.map(drop).unwrap_err();
+    assert!(refusal.is_transient(), "{refusal}");
+    assert!(refusal.to_string().contains("within 5s"), "{refusal}");
 }
 
 /// The fixture was written by a server with schema version 1, and is never regenerated.
