@@ -241,6 +241,25 @@ def test_shutdown_stores_the_queue_and_old_rows_are_pruned(serve):
     wait_until(lambda: service.sql(counts) == [(15, 75)])
 
 
+def test_a_stream_that_a_shutdown_cuts_off_is_logged_and_paid_for(serve, provider):
+    service, released = serve(PRICES), threading.Event()
+
+    def endless():
+        yield delta(content="word " * 100)
+        released.wait(60)
+
+    provider.default = lambda _: Reply.events(endless())
+    run = service.admit()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(service.call, run, stream=True)
+        wait_until(lambda: provider.requests)
+        service.server.child.terminate()
+        assert service.server.child.wait(40) == 0
+        released.set()
+    assert service.sql("SELECT status FROM gateway_requests") == [(499,)]
+    assert serve(PRICES).api("runs", f"/{run['run_id']}")["spend"]["gateway"] > 0
+
+
 def test_a_suspension_also_keeps_text_from_being_counted(serve, provider):
     service = serve({})
     service.api("execution_suspensions", body={"scope": "project", "reason": "r"})

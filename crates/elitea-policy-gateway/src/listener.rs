@@ -16,6 +16,7 @@ use hyper_util::server::graceful::GracefulShutdown;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::denial::json_response;
@@ -41,18 +42,19 @@ where
     builder
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT);
-    let connections = GracefulShutdown::new();
+    let (connections, mut tasks) = (GracefulShutdown::new(), JoinSet::new());
     let mut shutdown = pin!(shutdown);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
+            Some(_) = tasks.join_next() => continue,
             () = &mut shutdown => break,
         };
         match accepted {
             Ok((socket, _)) => {
                 socket.set_nodelay(true).ok();
                 let connection = builder.serve_connection(TokioIo::new(socket), service.clone());
-                tokio::spawn(connections.watch(connection));
+                tasks.spawn(connections.watch(connection));
             }
             Err(error) => {
                 // Most often no file descriptor is free, which takes a moment to change.
@@ -68,6 +70,8 @@ where
     {
         tracing::warn!("cutting off the requests that are still in progress");
     }
+    // A call that is cut off is recorded as it is dropped, which must be before its host stops.
+    tasks.shutdown().await;
 }
 
 impl Gateway {

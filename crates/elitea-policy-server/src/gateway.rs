@@ -7,6 +7,7 @@ mod line;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
@@ -15,10 +16,31 @@ use axum::routing::{any, get};
 use elitea_policy_control::Control;
 use elitea_policy_gateway::{self as proxy, Gateway, Standalone};
 
-pub(crate) use self::evidence::Recorder;
+use self::evidence::Recorder;
 use self::host::ControlHost;
+use self::line::Line;
 use crate::config::Config;
 use crate::{nats, process};
+
+/// With the 25 seconds for requests, it stays inside an orchestrator's 30.
+const LAST_CHARGES: Duration = Duration::from_secs(3);
+
+/// What the gateway inside `serve` has still to store.
+pub(crate) struct Unsaved {
+    line: Line,
+    recorder: Recorder,
+}
+
+impl Unsaved {
+    /// Call it once no request is left, and before the database is closed.
+    pub(crate) async fn finish(self) -> Result<()> {
+        let paid = tokio::time::timeout(LAST_CHARGES, self.line.until_all_are_paid());
+        if paid.await.is_err() {
+            tracing::error!("the costs of the last calls are missing from their runs' totals");
+        }
+        self.recorder.finish().await
+    }
+}
 
 /// The `gateway` command.
 pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
@@ -48,11 +70,11 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The gateway's routes inside `serve`, and the task that stores its evidence.
+/// The gateway's routes inside `serve`.
 pub(crate) async fn mount(
     settings: &proxy::Config,
     control: &Control,
-) -> Result<(Router, Recorder)> {
+) -> Result<(Router, Unsaved)> {
     ensure!(
         settings.tokens.is_empty(),
         "`serve` takes its tokens from the database: remove `gateway.tokens`"
@@ -68,10 +90,11 @@ pub(crate) async fn mount(
         );
     }
     let (recorder, log) = Recorder::start(control.clone(), settings.retention_days);
+    let line = Line::default();
     let host = ControlHost {
         control: control.clone(),
         log,
-        line: Default::default(),
+        line: line.clone(),
     };
     let gateway = Gateway::new(settings, Arc::new(host), control.nats().cloned()).await?;
     if let Err(problem) = gateway.check_policy() {
@@ -85,5 +108,5 @@ pub(crate) async fn mount(
     let router = Router::new()
         .route("/llm/{*route}", any(proxy))
         .route("/governance/status", get(status));
-    Ok((router.with_state(gateway), recorder))
+    Ok((router.with_state(gateway), Unsaved { line, recorder }))
 }

@@ -35,7 +35,7 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
         }
     }
 
-    let (proxy, recorder) = gateway::mount(&config.gateway(), &control).await?;
+    let (proxy, unsaved) = gateway::mount(&config.gateway(), &control).await?;
     let unknown = async || Error::new("not_found", "there is no such route");
     let mut router = api::router(control.clone())
         .merge(console::router(control.clone()))
@@ -63,7 +63,7 @@ pub(crate) async fn run(flags: Config) -> Result<ExitCode> {
     };
     tokio::join!(process::serve(listener, router, stop), serve_metrics);
     background.await?;
-    recorder.finish().await?;
+    unsaved.finish().await?;
     control.store().close().await;
     Ok(ExitCode::SUCCESS)
 }

@@ -34,7 +34,7 @@ pub(super) struct Log {
 }
 
 /// The tasks that write and prune.
-pub(crate) struct Recorder {
+pub(super) struct Recorder {
     stop: oneshot::Sender<()>,
     writing: JoinHandle<()>,
     pruning: JoinHandle<()>,
@@ -92,7 +92,7 @@ impl Recorder {
     }
 
     /// Stores what is still queued.
-    pub(crate) async fn finish(self) -> anyhow::Result<()> {
+    pub(super) async fn finish(self) -> anyhow::Result<()> {
         self.pruning.abort();
         drop(self.stop);
         Ok(self.writing.await?)

@@ -78,9 +78,10 @@ impl Host for ControlHost {
                 let admitting = self
                     .control
                     .admit_model_call(&caller, model.unwrap_or_default());
-                match (admitting.await.map_err(denial)?, &ticket) {
-                    (Some(left), Some(ticket)) if ahead >= left.max(Money::from_nanos(1)) => {
-                        ticket.until_less_is_ahead(ahead).await;
+                let left = admitting.await.map_err(denial)?;
+                match (left.map(|left| left.max(Money::from_nanos(1))), &ticket) {
+                    (Some(left), Some(ticket)) if ahead >= left => {
+                        ticket.until_less_is_ahead(left).await;
                     }
                     _ => break,
                 }
