@@ -221,6 +221,9 @@ def test_llama_guard(guarded, classifier, provider):
         ("unsafe\r\nS10, S1", 400, "violent_crimes"),
         ("unsafe\nS15", 400, "s15"),
         ("unsafe", 400, "unsafe"),
+        ("unsafe\nS10,\tS1<|eot_id|>", 400, "violent_crimes"),
+        ("unsafe\nS10,s1", 400, "unsafe"),
+        ("safe\n\nunsafe\nS1", 503, ""),
         ("safe enough", 503, ""),
         (None, 503, ""),
     ]:

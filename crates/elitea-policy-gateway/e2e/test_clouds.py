@@ -100,6 +100,7 @@ def test_an_open_entry_keeps_what_azure_found_before_or_after_a_failure(cloud):
     assert outcome(severities(Sexual=4), calm) == 400
     assert outcome(Reply(status=429), attack) == 400
     assert outcome(severities(Hate=0, Sexual=0), Reply(status=429)) == TEXT
+    assert outcome(severities(Hate=4, Sexual=0), Reply(calm, delay=3)) == 400
 
 
 ARN = "arn:aws:bedrock:eu-west-1:123456789012:guardrail/abc123"

@@ -251,8 +251,9 @@ def test_a_finish_reason_does_not_end_a_text_that_goes_on(relay):
         assert b"FAKE" not in reply.raw
 
 
-def test_no_text_follows_an_error(relay):
-    frames = [delta(content=KEY[:4]), frame({"error": {}}), delta(content=KEY[4:]), DONE]
+@pytest.mark.parametrize("error", [{}, "broken"])
+def test_no_text_follows_an_error(relay, error):
+    frames = [delta(content=KEY[:8]), frame({"error": error}), delta(content=KEY[8:]), DONE]
     assert b"FAKE" not in relay(CHAT, frames).raw
 
 

@@ -112,6 +112,7 @@ def test_without_nats_each_replica_counts_alone_and_then_recovers(replicas, nats
     within_one_minute(15)
     assert call(one).status == 200
     nats.send_signal(signal.SIGSTOP)
+    os.waitpid(nats.pid, os.WUNTRACED)  # Its threads run on for a moment after the signal.
     frozen = time.monotonic()
     assert [call(one).status for _ in range(3)] == [200, 200, 429]
     assert time.monotonic() - frozen >= 1, "a count waits one second for NATS"

@@ -11,6 +11,7 @@ mod model_armor;
 mod presidio;
 mod sigv4;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -24,6 +25,7 @@ use hyper::{Method, Request, StatusCode, Uri};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body::ReadError;
@@ -49,6 +51,7 @@ struct Question<'a> {
     stage: Stage,
     text: &'a str,
     is_tool_result: bool,
+    deadline: Instant,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +67,7 @@ enum Failure {
     #[error("its answer holds no verdict")]
     NoVerdict,
     #[error("it did not answer within `timeout_ms`")]
-    Timeout,
+    Timeout(#[from] Elapsed),
     #[error("{0}")]
     Setup(&'static str),
 }
@@ -90,18 +93,20 @@ pub(crate) async fn ask(state: &State, allowlist: &Allowlist, batch: &Batch) -> 
             stage: batch.stage(),
             text: &call.text,
             is_tool_result: call.tool_results,
+            deadline,
         };
         let in_turn = async {
-            let _turn = turns.acquire().await;
+            let _turn = timeout_at(deadline, turns.acquire()).await?;
             question.put_to(batch.classifier()).await
         };
-        let answer = timeout_at(deadline, in_turn).await;
+        let answer = in_turn.await.inspect_err(|cause| question.report(cause));
+        let Ok(answer) = answer else {
+            return Answer::Failed;
+        };
+        if let Some(fault) = batch.fault(call, &answer) {
+            question.report(&fault);
+        }
         answer
-            .unwrap_or(Err(Failure::Timeout))
-            .unwrap_or_else(|cause| {
-                question.report(&cause);
-                Answer::Failed
-            })
     };
     let mut answers = Vec::new();
     for call in &batch.calls {
@@ -113,16 +118,23 @@ pub(crate) async fn ask(state: &State, allowlist: &Allowlist, batch: &Batch) -> 
 impl Question<'_> {
     async fn put_to(&self, classifier: &Classifier) -> Result<Answer, Failure> {
         match classifier {
-            Classifier::Http(settings) => http::ask(self, settings).await,
-            Classifier::Azure(settings) => azure::ask(self, settings).await,
-            Classifier::Bedrock(settings) => bedrock::ask(self, settings).await,
-            Classifier::ModelArmor(settings) => model_armor::ask(self, settings).await,
-            Classifier::LlamaGuard(settings) => llama_guard::ask(self, settings).await,
-            Classifier::Presidio(settings) => presidio::ask(self, settings).await,
+            Classifier::Http(it) => self.in_time(http::ask(self, it)).await,
+            Classifier::Azure(it) => azure::ask(self, it).await,
+            Classifier::Bedrock(it) => self.in_time(bedrock::ask(self, it)).await,
+            Classifier::ModelArmor(it) => self.in_time(model_armor::ask(self, it)).await,
+            Classifier::LlamaGuard(it) => self.in_time(llama_guard::ask(self, it)).await,
+            Classifier::Presidio(it) => self.in_time(presidio::ask(self, it)).await,
         }
     }
 
-    fn report(&self, cause: &Failure) {
+    async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        timeout_at(self.deadline, work).await?
+    }
+
+    fn report(&self, cause: &impl Display) {
         tracing::warn!(detector = self.detector, %cause, "a classifier failed");
     }
 

@@ -5,14 +5,14 @@ use std::future::ready;
 use std::net::SocketAddr;
 
 use elitea_policy::Policy;
-use elitea_policy::guardrail::Outcome;
+use elitea_policy::guardrail::{Outcome, Verdict};
 use elitea_policy::scope::Scope;
 use futures_util::future::BoxFuture;
 use sha2::{Digest, Sha256};
 
 use crate::{CallRecord, ConfigError, Denial, Host, Identity, StaticToken};
 
-/// A fixed policy and fixed tokens. Verdicts other than `pass` go to the log.
+/// A fixed policy and fixed tokens. Verdicts go to the log, but for a clean pass.
 #[derive(Debug)]
 pub struct Standalone {
     policy: Policy,
@@ -116,11 +116,11 @@ impl Host for Standalone {
     }
 
     fn record(&self, record: CallRecord) -> Option<BoxFuture<'static, ()>> {
-        for verdict in record
-            .verdicts
-            .iter()
-            .filter(|verdict| verdict.outcome != Outcome::Pass)
-        {
+        let is_news = |verdict: &&Verdict| {
+            let is_partial = verdict.labels.iter().any(|it| it == "partial_coverage");
+            verdict.outcome != Outcome::Pass || is_partial
+        };
+        for verdict in record.verdicts.iter().filter(is_news) {
             tracing::info!(
                 route = record.route,
                 project = record.identity.project_id,

@@ -29,6 +29,7 @@ pub mod classifier;
 mod entry;
 mod field;
 mod mask;
+mod packing;
 mod patterns;
 mod piece;
 mod remote;

@@ -112,11 +112,17 @@ async fn a_worker_s_ids_names_and_texts_have_a_largest_size(database: &Database)
         for (key, value) in [
             ("pause_id", text(256)),
             ("callers", json!(vec![json!("c".repeat(4096)); 32 + excess])),
+            ("callers", json!([text(4096)])),
             ("toolkit", text(4096)),
+            ("tool", text(4096)),
             ("call_id", text(4096)),
             ("masked_arguments", text(1 << 20)),
         ] {
-            let mut report = json!({"kind": "hitl_node", "pause_id": key});
+            let pause_id = format!("{key}-{}", value.to_string().len());
+            let mut report = json!({"kind": "hitl_node", "pause_id": pause_id});
+            if key == "tool" {
+                report["argument_digest"] = json!(elitea_policy::sha256_digest("{}"));
+            }
             report[key] = value;
             worker.post(&pauses, report).await.is(done);
         }

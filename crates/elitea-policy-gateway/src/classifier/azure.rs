@@ -13,10 +13,12 @@ const API_VERSION: &str = "2024-09-01";
 pub(super) async fn ask(question: &Question<'_>, settings: &Azure) -> Result<Answer, Failure> {
     let (mut findings, mut outcome) = (Vec::new(), Ok(()));
     if !(settings.categories.is_empty() && settings.blocklists.is_empty()) {
-        outcome = analyze(question, settings, &mut findings).await;
+        let analysis = analyze(question, settings, &mut findings);
+        outcome = question.in_time(analysis).await;
     }
     if settings.prompt_shields {
-        outcome = outcome.and(shield(question, settings, &mut findings).await);
+        let shield = shield(question, settings, &mut findings);
+        outcome = outcome.and(question.in_time(shield).await);
     }
     match outcome {
         Ok(()) => Ok(Answer::Complete(findings)),

@@ -9,8 +9,6 @@ use serde_json::{Map, Value, json};
 use super::{Failure, Question};
 use crate::secrets::sensitive;
 
-const MAX_FINDINGS: usize = 1000;
-
 #[derive(Deserialize)]
 struct Reported {
     label: String,
@@ -34,7 +32,6 @@ pub(super) async fn ask(question: &Question<'_>, settings: &Http) -> Result<Answ
     });
     let answer: Map<String, Value> = question.post(&settings.url, headers, &request).await?;
     let reported = answer.get("findings").and_then(Value::as_array);
-    let reported = reported.filter(|findings| findings.len() <= MAX_FINDINGS);
     let findings = reported.and_then(|findings| findings.iter().map(read).collect());
     findings.map(Answer::Complete).ok_or(Failure::NoVerdict)
 }

@@ -46,18 +46,20 @@ pub(super) async fn ask(question: &Question<'_>, settings: &LlamaGuard) -> Resul
         .trim();
     let (verdict, rest) = said.split_once('\n').unwrap_or((said, ""));
     // Whatever else the model writes could repeat the text, so only codes become labels.
-    let codes = rest
-        .split([',', ' ', '\r', '\n'])
-        .filter_map(|word| Some((word, number_of(word)?)));
-    let codes: Vec<_> = codes.collect();
+    let words = rest.split(|c: char| !c.is_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let code = |&word| Some((word, number_of(word)?));
+    let codes: Vec<_> = words.iter().filter_map(code).collect();
     let counts = |code: &str| {
         settings.categories.is_empty() || settings.categories.iter().any(|own| own == code)
     };
     let label =
         |(code, number): (_, usize)| HAZARDS.get(number.wrapping_sub(1)).copied().unwrap_or(code);
-    let may_lack_codes = codes.is_empty() || at(&answer, "/choices/0/finish_reason") == "length";
+    let may_lack_codes = codes.is_empty()
+        || codes.len() < words.len()
+        || at(&answer, "/choices/0/finish_reason") == "length";
     let labels = match verdict.trim_end() {
-        "safe" => Vec::new(),
+        "safe" if !words.contains(&"unsafe") => Vec::new(),
         "unsafe" if !codes.iter().any(|(code, _)| counts(code)) && may_lack_codes => vec!["unsafe"],
         "unsafe" => codes
             .into_iter()

@@ -327,7 +327,10 @@ pub(super) fn is_last(event: Value<'_>) -> bool {
 
 /// Whether the provider reports that it broke off.
 pub(super) fn is_error(event: Value<'_>) -> bool {
-    event.get_str("type") == Some("error") || event.get("error").is_some_and(Value::is_object)
+    let says_why = |error: Value<'_>| {
+        error.is_object() || error.is_array() || error.as_str().is_some_and(|it| !it.is_empty())
+    };
+    event.get_str("type") == Some("error") || event.get("error").is_some_and(says_why)
 }
 
 /// Whether a chat chunk has the first piece of a tool call.

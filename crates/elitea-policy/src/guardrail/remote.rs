@@ -6,19 +6,19 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::classifier::Classifier;
 use super::entry::{Detector, Label, Shared};
 use super::field;
-use super::piece::{Joined, Layout};
+use super::packing::{Source, pack};
+use super::piece::Layout;
 use super::report::Tally;
 use super::spec::Stage;
 
 const MAX_CALLS: usize = 16;
 const MAX_FINDINGS: usize = 1000;
-/// A long message is cut at a space that is at most this many bytes before the limit.
-const NEAR_BYTES: usize = 256;
 
 /// The calls of one detector in one check. Make at most four at a time.
 #[derive(Debug)]
@@ -31,6 +31,8 @@ pub struct Batch {
     detector: Arc<Detector>,
     classifier: Arc<Classifier>,
     leaves_text_out: bool,
+    /// What is left out is more than the history, which earlier checks have read.
+    leaves_new_text_out: bool,
 }
 
 /// One request to a classifier.
@@ -40,7 +42,7 @@ pub struct Call {
     pub text: String,
     /// Whether it consists of tool results.
     pub tool_results: bool,
-    layout: Layout,
+    pub(super) layout: Layout,
 }
 
 /// What a classifier said to one [`Call`].
@@ -55,14 +57,14 @@ pub enum Answer {
     Failed,
 }
 
-/// Something that a classifier found. A bad label, score or span fails the whole call.
+/// Something that a classifier found. A bad label, score or span fails the call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// From 1 to 64 lower-case letters, digits or `_.:-`.
     pub label: String,
     /// From 0 to 1.
     pub score: f64,
-    /// Where it is in the call's text, or `None` for all of it.
+    /// Where it is in the call's text, or `None` for all of it. An empty span counts as `None`.
     pub span: Option<Span>,
 }
 
@@ -74,15 +76,6 @@ pub enum Span {
     Bytes(Range<usize>),
     /// In Unicode code points.
     CodePoints(Range<usize>),
-}
-
-/// A text for a classifier to read.
-pub(super) struct Source<'t> {
-    pub(super) segment: usize,
-    /// Where the text starts in its segment.
-    pub(super) offset: usize,
-    pub(super) text: &'t str,
-    pub(super) tool_result: bool,
 }
 
 /// A finding that counts, placed in the segments that it touches.
@@ -139,15 +132,27 @@ impl Batch {
     ) -> Option<Self> {
         let mut calls = pack(sources, classifier);
         calls.sort_by_key(|call| call.layout.newest());
-        let left_out = calls.drain(..calls.len().saturating_sub(MAX_CALLS)).count();
+        let excess = calls.len().saturating_sub(MAX_CALLS);
+        let left_out = calls.drain(..excess).next_back();
+        let left_out = left_out.and_then(|call| call.layout.newest());
+        let newest = calls.last().and_then(|call| call.layout.newest());
+        let is_new = |(segment, _)| {
+            detector.entry.stage == Stage::Output || newest.is_some_and(|(last, _)| last == segment)
+        };
         (!calls.is_empty()).then(|| Self {
             calls,
             timeout: budget.left(&detector.entry),
             step,
             detector: Arc::clone(detector),
             classifier: Arc::clone(classifier),
-            leaves_text_out: left_out > 0,
+            leaves_text_out: left_out.is_some(),
+            leaves_new_text_out: left_out.is_some_and(is_new),
         })
+    }
+
+    /// Why this answer to `call` counts as a failure, for the host's log.
+    pub fn fault(&self, call: &Call, answer: &Answer) -> Option<&'static str> {
+        self.place(call, answer, &mut Vec::new()).err()
     }
 
     /// Notes the time and any trouble in `tally`, and gives the findings that count.
@@ -161,50 +166,79 @@ impl Batch {
         tally.latency = tally.latency.saturating_add(elapsed);
         tally.partial |= self.leaves_text_out;
         tally.failed |= answers.len() != self.calls.len();
-        let mut placed = Vec::new();
+        let (mut placed, mut misses_new_text) = (Vec::new(), self.leaves_new_text_out);
         for (call, answer) in self.calls.iter().zip(answers) {
-            tally.partial |= matches!(answer, Answer::Partial(_));
-            let found = match answer {
-                Answer::Complete(findings) | Answer::Partial(findings) => {
-                    self.place(call, &findings)
-                }
-                Answer::Failed => None,
-            };
-            tally.failed |= found.is_none();
-            placed.extend(found.into_iter().flatten());
+            misses_new_text |= matches!(answer, Answer::Partial(_));
+            tally.failed |= self.place(call, &answer, &mut placed).is_err();
+        }
+        tally.partial |= misses_new_text;
+        tally.misses_new_text |= misses_new_text;
+        if self.calls.len() > 1 {
+            // Where two calls overlap, both report the same thing.
+            let mut seen = HashSet::default();
+            placed.retain(|it| seen.insert((it.label.clone(), it.spans.clone())));
         }
         placed
     }
 
-    fn place(&self, call: &Call, findings: &[Finding]) -> Option<Vec<Placed>> {
+    /// Adds every sound finding that counts, even where another fails the call.
+    fn place(
+        &self,
+        call: &Call,
+        answer: &Answer,
+        placed: &mut Vec<Placed>,
+    ) -> Result<(), &'static str> {
+        let (Answer::Complete(findings) | Answer::Partial(findings)) = answer else {
+            return Err("it gave no answer");
+        };
         // The limit is the adapter's; a long text can hold more personal data than that.
         if findings.len() > MAX_FINDINGS && matches!(*self.classifier, Classifier::Http(_)) {
-            return None;
+            return Err("its answer has more than 1000 findings");
         }
-        let bytes = byte_offsets(&call.text, findings);
-        let mut placed = Vec::new();
-        for Finding { label, score, span } in findings {
-            let in_bytes = match span {
-                None => 0..call.text.len(),
-                Some(Span::Bytes(span)) => span.clone(),
-                Some(Span::CodePoints(span)) => *bytes.get(&span.start)?..*bytes.get(&span.end)?,
-            };
-            let found = call.text.get(in_bytes.clone())?;
-            if field::label(label).is_err() || !(0.0..=1.0).contains(score) {
-                return None;
+        let (bytes, mut outcome) = (byte_offsets(&call.text, findings), Ok(()));
+        for finding @ Finding { label, score, .. } in findings {
+            match finding.checked_span(&call.text, &bytes) {
+                Err(fault) => outcome = Err(fault),
+                Ok(span) if self.classifier.counts(label, *score) => {
+                    let in_slot = self.detector.fills_slot.then(|| self.detector.label(0));
+                    placed.push(Placed {
+                        label: in_slot.unwrap_or_else(|| label.as_str().into()),
+                        score: *score,
+                        has_position: span.is_some(),
+                        spans: (call.layout.split(span.unwrap_or(0..call.text.len()))).collect(),
+                    });
+                }
+                Ok(_) => {}
             }
-            if found.is_empty() || !self.classifier.counts(label, *score) {
-                continue;
-            }
-            let in_slot = self.detector.fills_slot.then(|| self.detector.label(0));
-            placed.push(Placed {
-                label: in_slot.unwrap_or_else(|| label.as_str().into()),
-                score: *score,
-                has_position: span.is_some(),
-                spans: call.layout.split(in_bytes).collect(),
-            });
         }
-        Some(placed)
+        outcome
+    }
+}
+
+impl Finding {
+    /// Its bytes of `text`. An empty span is what many languages send for no position.
+    fn checked_span(
+        &self,
+        text: &str,
+        bytes: &BTreeMap<usize, usize>,
+    ) -> Result<Option<Range<usize>>, &'static str> {
+        if field::label(&self.label).is_err() {
+            return Err("a label is not 1 to 64 lower-case letters, digits or `_.:-`");
+        }
+        if !(0.0..=1.0).contains(&self.score) {
+            return Err("a score is not from 0 to 1");
+        }
+        let span = match &self.span {
+            None => return Ok(None),
+            Some(Span::Bytes(span)) => Some(span.clone()),
+            Some(Span::CodePoints(span)) => {
+                let ends = bytes.get(&span.start).zip(bytes.get(&span.end));
+                ends.map(|(&start, &end)| start..end)
+            }
+        };
+        let span = span.filter(|span| text.get(span.clone()).is_some());
+        let span = span.ok_or("a position is not within the text")?;
+        Ok((!span.is_empty()).then_some(span))
     }
 }
 
@@ -224,75 +258,4 @@ fn byte_offsets(text: &str, findings: &[Finding]) -> BTreeMap<usize, usize> {
         .enumerate();
     let find = |point| offsets.find(|&(index, _)| index == point);
     wanted.into_iter().map_while(find).collect()
-}
-
-/// A call that still has room.
-#[derive(Default)]
-struct Unit {
-    joined: Joined,
-    size: usize,
-    has_messages: bool,
-}
-
-/// Packs whole messages into calls. Tool results get calls of their own, and fill them even when
-/// other messages stand between, as they do in every agent's history.
-fn pack<'t>(sources: impl Iterator<Item = Source<'t>>, classifier: &Classifier) -> Vec<Call> {
-    let (limit, mixes) = (
-        classifier.unit_size(),
-        matches!(classifier, Classifier::Http(_)),
-    );
-    let mut full = Vec::new();
-    let [mut messages, mut results] = [Unit::default(), Unit::default()];
-    for source in sources {
-        let unit = if source.tool_result && !mixes {
-            &mut results
-        } else {
-            &mut messages
-        };
-        let mut at = 0;
-        while at < source.text.len() {
-            let (part, size) = first_part(&source.text[at..], limit);
-            if unit.size > 0 && unit.size + size > limit {
-                full.push(std::mem::take(unit));
-            }
-            unit.joined.push(source.segment, source.offset + at, part);
-            unit.size += size + Joined::SEPARATOR.len();
-            unit.has_messages |= !source.tool_result;
-            at += part.len();
-            if at < source.text.len() {
-                full.push(std::mem::take(unit));
-            }
-        }
-    }
-    let units = full
-        .into_iter()
-        .chain([messages, results])
-        .filter(|unit| unit.size > 0);
-    let call = |Unit {
-                    joined,
-                    has_messages,
-                    ..
-                }| Call {
-        text: joined.text,
-        tool_results: !has_messages,
-        layout: joined.layout,
-    };
-    units.map(call).collect()
-}
-
-/// As much of `text` as fits in `limit` UTF-16 units, and a bound on its size.
-fn first_part(text: &str, limit: usize) -> (&str, usize) {
-    let mut size = 0;
-    for (at, character) in text.char_indices() {
-        if size + character.len_utf16() > limit {
-            let near = text[..at]
-                .bytes()
-                .rev()
-                .take(NEAR_BYTES)
-                .position(|b| b.is_ascii_whitespace());
-            return (&text[..at - near.unwrap_or(0)], size);
-        }
-        size += character.len_utf16();
-    }
-    (text, size)
 }

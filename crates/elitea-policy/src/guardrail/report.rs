@@ -38,6 +38,8 @@ pub(super) struct Tally {
     first_labels: BTreeSet<Label>,
     pub(super) failed: bool,
     pub(super) partial: bool,
+    /// A part of what was not read has been through no earlier check.
+    pub(super) misses_new_text: bool,
     pub(super) latency: Duration,
     pub(super) batches: u64,
 }
@@ -76,8 +78,13 @@ impl Tally {
     }
 
     fn outcome(&self, detector: &Detector) -> Outcome {
-        // What a mask detector did not read, it could not mask.
-        let failed = self.failed || (self.partial && detector.action == Action::Mask);
+        let failed = self.failed
+            || match detector.action {
+                // The history is sent again, so it needs its masks again.
+                Action::Mask => self.partial,
+                Action::Block => self.misses_new_text,
+                Action::Flag => false,
+            };
         match (self.findings > 0, detector.action, detector.entry.fail_mode) {
             (true, Action::Block, _) => Outcome::Blocked,
             (_, _, FailMode::Closed) if failed => Outcome::ErrorClosed,

@@ -9,6 +9,7 @@ use super::{Action, Outcome, PauseKind, PausePath};
 use crate::approval::ApprovalRule;
 use crate::arguments::Arguments;
 use crate::audit::{Actor, ApprovalEvidence};
+use crate::guardrail::MARKER_PREFIX;
 use crate::request::{check_digest, check_length};
 use crate::supervision::RunRecord;
 use crate::{PolicyError, Refusal};
@@ -241,7 +242,7 @@ impl Approval {
 
 fn check_patch(patch: &str) -> Result<(), &'static str> {
     match Arguments::parse(patch).as_ref().map(Arguments::canonical) {
-        Ok(patch) if patch.contains("[REDACTED:") => {
+        Ok(patch) if patch.contains(MARKER_PREFIX) => {
             Err("the `patch` holds a masked value from the display; leave that key out")
         }
         Ok(patch) if patch.starts_with('{') => Ok(()),

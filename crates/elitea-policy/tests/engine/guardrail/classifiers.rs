@@ -155,9 +155,9 @@ fn units_are_measured_in_utf16_and_keep_tool_results_apart() {
             (4, false),
             (4, true),
             (16_000, false),
-            (2, false),
+            (130, false),
             (15_995, false),
-            (9, false)
+            (265, false)
         ]
     );
 }
@@ -210,6 +210,51 @@ fn only_the_newest_16_units_are_read_which_fails_a_mask() {
 }
 
 #[test]
+fn a_block_fails_when_it_has_not_read_all_of_the_newest_text() {
+    let outcome = |stage, pieces: &[Piece<'_>], answer: Answer| {
+        let guardrail = guardrail(stage, json!([llama("block")]));
+        let (checked, _) = hosted(&guardrail, pieces, |_| answer.clone());
+        checked.report.verdicts()[0].outcome
+    };
+    let (clean, long) = (Answer::Complete(Vec::new()), "x".repeat(17 * 16_000));
+    let history = [message(&long), message("next")];
+    assert_eq!(outcome("input", &history, clean.clone()), Outcome::Pass);
+    for failed in [
+        outcome("input", &history[..1], clean.clone()),
+        outcome("output", &history, clean),
+        outcome("input", &history[1..], Answer::Partial(Vec::new())),
+    ] {
+        assert_eq!(failed, Outcome::ErrorClosed);
+    }
+}
+
+#[test]
+fn a_match_at_the_cut_of_a_long_text_is_masked_and_counted_once() {
+    let guardrail = guardrail("input", json!([llama("mask")]));
+    for words in 7900..8010 {
+        let (before, card) = ("a ".repeat(words), "4111 1111 1111 1111");
+        let text = format!("{before}{card} {}", "z ".repeat(99));
+        let (checked, _) = hosted(&guardrail, &[message(&text)], finds(card));
+        assert!(checked.masked == [(0, text.replace(card, "[REDACTED:x]"))]);
+        assert_eq!(checked.report.verdicts()[0].findings, 1);
+    }
+}
+
+#[test]
+fn an_empty_span_or_a_bad_finding_beside_it_hides_no_finding() {
+    let entry = json!({"stage": "input", "fail_mode": "open", "detectors": [http("block")]});
+    let guardrail = compile(&json!({"guardrail": entry})).unwrap();
+    for found in [
+        vec![finding("x", 1.0, Some(Span::CodePoints(0..0)))],
+        vec![finding("BAD", 1.0, None), finding("x", 1.0, None)],
+    ] {
+        let answer = |_: &Call| Answer::Complete(found.clone());
+        let (checked, _) = hosted(&guardrail, &[message("a")], answer);
+        assert_eq!(checked.report.verdicts()[0].outcome, Outcome::Blocked);
+    }
+}
+
+#[test]
 fn a_bad_answer_or_none_follows_the_fail_mode() {
     let one = |finding| Answer::Complete(vec![finding]);
     let backwards = std::ops::Range { start: 2, end: 1 };
@@ -258,7 +303,6 @@ fn labels_scores_and_the_slot_decide_what_counts() {
         finding("a", 0.5, None),
         finding("b", 0.4, None),
         finding("c", 1.0, None),
-        finding("b", 1.0, Some(Span::Bytes(1..1))),
     ];
     let verdict = |detector: &Value| {
         let pieces = [Piece {
