@@ -34,6 +34,12 @@ messages:
       content:
         - {type: tool_result, tool_use_id: KEPT, content: [{text: SECRET}]}
         - {type: image, source: {type: base64, media_type: image/png, data: KEPT}}
+  the results of a provider's own tools:
+    - role: assistant
+      content:
+        - {type: server_tool_result, output: [{type: logs, logs: SECRET}, {name: SECRET}]}
+    - {role: user, content: [{type: tool_result, content: [{type: browser_state, title: SECRET}]}]}
+    - {type: program, id: KEPT, code: SECRET}
   data under keys that a protocol also has:
     - {role: user, content: clean, metadata: {id: SECRET, owner: {name: SECRET}}}
     - {role: user, content: clean, name: {first: SECRET}, meta: {signature: {of: SECRET}}}
@@ -61,6 +67,7 @@ turns with a result:
     - {role: user, content: [{type: tool_result, content: [{type: image, source: {type: base64, data: AAAA}}]}]}
   a field beside it: [{role: user, timestamp: noon, content: [{type: tool_result, content: text}]}]
   the provider's own search: [{type: file_search_call, id: a, results: [{text: found}]}]
+  a search that shows no result: [{type: web_search_call, id: a, status: completed}]
 
 unreadable messages:
   bare text: SECRET

@@ -265,6 +265,8 @@ impl Reader {
         let is_message = place.depth == 1;
         let is_result = protocol::is_result(&kind) || is_message && place.role == Role::Tool;
         let is_in_result = place.role == Role::Tool && !is_result;
+        // What a provider's own tool found comes in shapes that no list could keep up with.
+        let is_providers = place.role == Role::Assistant && !is_message;
         if is_result {
             place.role = Role::Tool;
         }
@@ -284,7 +286,9 @@ impl Reader {
             {
                 continue;
             }
-            if is_message && key == "output" || is_result && protocol::holds_result(&key) {
+            if is_message && key == "output"
+                || is_result && !is_providers && protocol::holds_result(&key)
+            {
                 self.require_no_data(&value)?;
             }
             if !is_in_result && protocol::is_skipped_whole(&key) {
@@ -300,7 +304,8 @@ impl Reader {
             }
         }
         // A result with no text has been read all the same.
-        if is_result && !self.has_part(first_part, |part| part == Role::Tool) {
+        let has_read = is_result || protocol::reads_by_itself(&kind);
+        if has_read && !self.has_part(first_part, |part| part == Role::Tool) {
             self.push(Role::Tool, String::new());
         }
         Ok(())

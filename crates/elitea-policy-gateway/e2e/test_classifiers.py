@@ -199,10 +199,23 @@ def test_four_calls_run_at_a_time(guarded, classifier):
 
     classifier.default = slow
     server = guarded(type="llama_guard", model="g", action="block", settings={"timeout_ms": 20000})
-    messages = [{"role": "user", "content": f"{n:02} " * 5000} for n in range(20)]
+    roles = ["assistant", "user"] * 10
+    messages = [{"role": role, "content": f"{n:02} " * 5000} for n, role in enumerate(roles)]
     assert server.post(CHAT, {"model": "m", "messages": messages}).status == 200
     read = sorted(call.json["messages"][0]["content"][:2] for call in classifier.requests)
     assert (read, max(most)) == ([f"{n:02}" for n in range(4, 20)], 4)
+
+
+def test_new_text_that_no_call_can_read_is_refused_whatever_follows_it(guarded, classifier):
+    classifier.default = llama_says("safe")
+    server = guarded(type="llama_guard", model="g", action="block", settings={"timeout_ms": 20000})
+    long = {"role": "user", "content": "word " * 56_000}
+    said, more = ({"role": role, "content": "and"} for role in ("assistant", "user"))
+    statuses = [
+        server.post(CHAT, {"model": "m", "messages": messages, "user": "a b"}).status
+        for messages in ([long], [long, more], [long, said], [said, long], [long, said, more])
+    ]
+    assert statuses == [503, 503, 503, 503, 200]
 
 
 def test_all_calls_of_a_check_share_one_deadline(guarded, classifier):

@@ -260,6 +260,17 @@ def test_a_stream_that_a_shutdown_cuts_off_is_logged_and_paid_for(serve, provide
     assert serve(PRICES).api("runs", f"/{run['run_id']}")["spend"]["gateway"] > 0
 
 
+def test_a_shutdown_waits_for_a_cost_that_is_being_stored_again(serve):
+    service = serve(PRICES)
+    run = service.admit()
+    service.sql("CREATE TRIGGER away BEFORE UPDATE ON runs BEGIN SELECT raise(ABORT, 'away'); END")
+    assert service.call(run).status == 200
+    service.sql("DROP TRIGGER away")
+    service.server.child.terminate()
+    assert service.server.child.wait(20) == 0
+    assert serve(PRICES).api("runs", f"/{run['run_id']}")["spend"]["gateway"] == 0.25
+
+
 def test_a_suspension_also_keeps_text_from_being_counted(serve, provider):
     service = serve({})
     service.api("execution_suspensions", body={"scope": "project", "reason": "r"})

@@ -61,6 +61,15 @@ impl Inspector {
         &mut self,
         pieces: &[Piece<'_>],
     ) -> Result<Vec<(usize, String)>, Denial> {
+        self.check_with_history(pieces, 0).await
+    }
+
+    /// As [`check`](Self::check), where earlier calls have sent the first `history` pieces.
+    pub(crate) async fn check_with_history(
+        &mut self,
+        pieces: &[Piece<'_>],
+        history: usize,
+    ) -> Result<Vec<(usize, String)>, Denial> {
         let Some(guardrail) = &self.guardrail else {
             return Ok(Vec::new());
         };
@@ -69,7 +78,7 @@ impl Inspector {
             Stage::Output => Denial::upstream_invalid(cause),
         })?;
         let _share = self.state.room.take(bytes)?;
-        let mut check = guardrail.begin(pieces);
+        let mut check = guardrail.begin(pieces).with_history(history);
         while let Some(batch) = check.next_batch() {
             let (answers, elapsed) = ask(&self.state, &self.policy, &batch).await;
             check.answer(batch, answers, elapsed);

@@ -158,7 +158,8 @@ async fn prepare<'a>(
         ));
     }
     let texts = Texts::of(root);
-    let masks = call.inspector.check(&texts.pieces()).await?;
+    let (pieces, history) = (texts.pieces(), texts.history(root));
+    let masks = call.inspector.check_with_history(&pieces, history).await?;
     let mut edits = thinking::leave_out(root, &texts, &masks);
     edits.extend(texts.edits(&masks, call.inspector.enforces()));
     let wants_stream = root.get("stream").is_some_and(Value::is_true);

@@ -82,6 +82,23 @@ impl<'a> Texts<'a> {
         self.iter().collect()
     }
 
+    /// How many pieces of a request stand before the end of the model's last turn.
+    pub(crate) fn history(&self, request: Value<'_>) -> usize {
+        let turns = request.get("messages").or_else(|| request.get("input"));
+        let turns = || turns.into_iter().flat_map(Value::items);
+        let is_the_models = |turn: Value<'_>| {
+            turn.get_str("role") == Some("assistant")
+                || turn.get_str("type").is_some_and(|it| it.ends_with("_call"))
+        };
+        // An assistant message at the very end is the caller's, for the model to go on from.
+        let pairs = turns().zip(turns().skip(1));
+        let first_new = pairs.filter(|&(turn, _)| is_the_models(turn)).last();
+        first_new.map_or(0, |(_, next)| {
+            let is_before = |text: &Text<'_>| text.value.raw().as_ptr() < next.raw().as_ptr();
+            self.list.partition_point(is_before)
+        })
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.iter().map(|piece| piece.text.len()).sum()
     }

@@ -7,8 +7,11 @@ pub(super) const OUTPUT_KEYS: [&str; 3] = ["output", "outputs", "results"];
 
 /// The items of OpenAI's Responses format that have no role. Another could be a tool's result.
 pub(super) fn stands_alone(kind: &str) -> bool {
-    matches!(kind, "reasoning" | "compaction" | "item_reference")
-        || kind.starts_with("mcp_")
+    let starts = ["reasoning", "compaction", "mcp_"];
+    matches!(
+        kind,
+        "item_reference" | "program" | "configuration_update" | "current_time_reminder"
+    ) || starts.iter().any(|start| kind.starts_with(start))
         || kind.ends_with("_call")
         || kind.ends_with("_output")
 }
@@ -18,14 +21,19 @@ pub(super) fn is_result(kind: &str) -> bool {
     endings.iter().any(|end| kind.ends_with(end))
 }
 
+/// The calls that a provider makes itself, and whose result may not be in the item.
+pub(super) fn reads_by_itself(kind: &str) -> bool {
+    matches!(kind, "web_search_call" | "file_search_call" | "mcp_call")
+}
+
 pub(super) fn holds_result(key: &str) -> bool {
     matches!(key, "content" | "output" | "result")
 }
 
 /// Whether a block of this type can be part of a tool's result.
 pub(super) fn is_block(kind: &str) -> bool {
-    let words =
-        "text content image audio file document resource screenshot result reference denied";
+    let words = "text content image audio video file document resource screenshot browser \
+        result reference approval denied";
     let is_ours = |part| words.split(' ').any(|word| word == part);
     kind.split(['_', '-']).any(is_ours)
 }

@@ -106,9 +106,11 @@ impl Host for ControlHost {
             run_id,
             cost,
         };
-        Some(Box::pin(async {
+        let line = self.line.clone();
+        Some(Box::pin(async move {
             if !charge.is_stored().await {
-                tokio::spawn(charge.retry());
+                let ticket = line.join((project_id, charge.run_id.clone()), cost);
+                tokio::spawn(charge.retry(ticket));
             }
         }))
     }
@@ -148,7 +150,8 @@ impl Charge {
         stored.await.is_ok()
     }
 
-    async fn retry(self) {
+    /// The ticket holds the cost against the cap, and a shutdown waits for it.
+    async fn retry(self, _ticket: Ticket) {
         for seconds in RETRY_AFTER_SECONDS {
             tokio::time::sleep(Duration::from_secs(seconds)).await;
             if self.is_stored().await {

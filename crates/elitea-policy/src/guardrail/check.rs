@@ -68,6 +68,7 @@ pub struct Check<'t> {
     masks: BTreeMap<usize, Masker>,
     budget: Budget,
     awaited: Option<usize>,
+    first_new_segment: usize,
 }
 
 impl<'t> Check<'t> {
@@ -84,7 +85,16 @@ impl<'t> Check<'t> {
             masks: BTreeMap::new(),
             budget: Budget::default(),
             awaited: None,
+            first_new_segment: 0,
         }
+    }
+
+    /// Says that earlier checks have read the first `pieces`. A `block` classifier fails when it
+    /// has no call left for any other text.
+    #[must_use]
+    pub fn with_history(mut self, pieces: usize) -> Self {
+        self.first_new_segment = self.segments.partition_point(|it| it.piece < pieces);
+        self
     }
 
     /// Runs the detectors up to the next classifier, and gives its calls. After a refusal there
@@ -109,7 +119,8 @@ impl<'t> Check<'t> {
                 Finder::UnresolvedAgent => self.report.fail(step),
                 Finder::Remote(classifier) => {
                     let sources = sources(detector, &self.segments);
-                    match Batch::plan((step, detector), classifier, sources, &self.budget) {
+                    let (budget, first_new) = (&self.budget, self.first_new_segment);
+                    match Batch::plan((step, detector), classifier, sources, budget, first_new) {
                         Some(batch) if batch.timeout.is_zero() => self.report.fail(step),
                         Some(batch) => {
                             self.awaited = Some(step);

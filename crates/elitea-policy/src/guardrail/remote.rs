@@ -123,22 +123,20 @@ impl Batch {
         self.detector.entry.stage
     }
 
-    /// The calls that read the newest of `sources`, or `None` if they hold no text.
+    /// The calls that read the newest of `sources`, or `None` if they hold no text. The segments
+    /// before `first_new` are history.
     pub(super) fn plan<'t>(
         (step, detector): (usize, &Arc<Detector>),
         classifier: &Arc<Classifier>,
         sources: impl Iterator<Item = Source<'t>>,
         budget: &Budget,
+        first_new: usize,
     ) -> Option<Self> {
         let mut calls = pack(sources, classifier);
         calls.sort_by_key(|call| call.layout.newest());
         let excess = calls.len().saturating_sub(MAX_CALLS);
         let left_out = calls.drain(..excess).next_back();
         let left_out = left_out.and_then(|call| call.layout.newest());
-        let newest = calls.last().and_then(|call| call.layout.newest());
-        let is_new = |(segment, _)| {
-            detector.entry.stage == Stage::Output || newest.is_some_and(|(last, _)| last == segment)
-        };
         (!calls.is_empty()).then(|| Self {
             calls,
             timeout: budget.left(&detector.entry),
@@ -146,7 +144,7 @@ impl Batch {
             detector: Arc::clone(detector),
             classifier: Arc::clone(classifier),
             leaves_text_out: left_out.is_some(),
-            leaves_new_text_out: left_out.is_some_and(is_new),
+            leaves_new_text_out: left_out.is_some_and(|(segment, _)| segment >= first_new),
         })
     }
 

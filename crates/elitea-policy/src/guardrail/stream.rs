@@ -278,7 +278,7 @@ impl Stream {
                             tool_result: false,
                         };
                         let sources = std::iter::once(source);
-                        return Batch::plan((step, detector), classifier, sources, &self.budget);
+                        return Batch::plan((step, detector), classifier, sources, &self.budget, 0);
                     }
                 }
                 _ => {}

@@ -289,6 +289,19 @@ fn a_quoted_password_is_masked_at_any_length() {
         let masked = "pwd = '[REDACTED:password-assignment]' next";
         assert_eq!(mask_secrets(&text), masked);
     }
+    let is_whole = [255, 256].map(|bytes| {
+        let text = format!("pwd='!{} 0'", "F".repeat(bytes - 3));
+        mask_secrets(&text).ends_with("]'")
+    });
+    assert_eq!(is_whole, [true, false]);
+    for closed in [
+        r#"x="pwd="+p;"#,
+        r#"{"q":"grep pwd='","n":["#,
+        r#"<a title="Pwd:">"#,
+    ] {
+        let text = closed.to_owned() + &"1, b(c); ".repeat(40);
+        assert_eq!(mask_secrets(&text), text);
+    }
 }
 
 #[test]

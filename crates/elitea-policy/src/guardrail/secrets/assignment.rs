@@ -127,7 +127,9 @@ pub(super) fn password(cursor: &mut Cursor<'_>) -> Read<Tail> {
         let is_closed = inside.up_to_quote(JUDGED_BYTES, quote)?;
         let value = inside.since(inside.start);
         let is_secret = || password::is_quoted_secret(value) && !password::spells(key, value);
-        if is_closed || value.len() >= JUDGED_BYTES && is_secret() {
+        // With no second quote near, the first may close a string, and a sign would follow it.
+        let starts_a_word = value.first().is_some_and(|it| !it.is_ascii_punctuation());
+        if is_closed || value.len() >= JUDGED_BYTES && starts_a_word && is_secret() {
             require(is_secret())?;
             *cursor = inside;
             return Ok(Tail::Quoted(quote));

@@ -189,7 +189,7 @@ fn a_finding_without_a_position_covers_its_unit_only() {
 fn only_the_newest_16_units_are_read_which_fails_a_mask() {
     let texts: Vec<_> = (0..17).map(|n| format!("{n:<9000}")).collect();
     let pieces: Vec<_> = texts.iter().map(|text| message(text)).collect();
-    for (action, outcome) in [("block", Outcome::Pass), ("mask", Outcome::ErrorClosed)] {
+    for (action, outcome) in [("flag", Outcome::Pass), ("mask", Outcome::ErrorClosed)] {
         let guardrail = guardrail("input", json!([llama(action)]));
         let (checked, calls) = hosted(&guardrail, &pieces, finds("never"));
         assert_eq!((calls.len(), calls[0].text.trim()), (16, "1"));
@@ -210,22 +210,32 @@ fn only_the_newest_16_units_are_read_which_fails_a_mask() {
 }
 
 #[test]
-fn a_block_fails_when_it_has_not_read_all_of_the_newest_text() {
-    let outcome = |stage, pieces: &[Piece<'_>], answer: Answer| {
-        let guardrail = guardrail(stage, json!([llama("block")]));
-        let (checked, _) = hosted(&guardrail, pieces, |_| answer.clone());
-        checked.report.verdicts()[0].outcome
+fn a_block_may_leave_out_only_the_history() {
+    let (guardrail, long) = (
+        guardrail("input", json!([llama("block")])),
+        "x".repeat(16 * 16_000),
+    );
+    let outcome = |first: &str, history, answer: Answer| {
+        let mut check = guardrail
+            .begin(&[message(first), message("next")])
+            .with_history(history);
+        let batch = check.next_batch().unwrap();
+        let answers = vec![answer; batch.calls.len()];
+        check.answer(batch, answers, TICK);
+        check.finish().report.verdicts()[0].outcome
     };
-    let (clean, long) = (Answer::Complete(Vec::new()), "x".repeat(17 * 16_000));
-    let history = [message(&long), message("next")];
-    assert_eq!(outcome("input", &history, clean.clone()), Outcome::Pass);
-    for failed in [
-        outcome("input", &history[..1], clean.clone()),
-        outcome("output", &history, clean),
-        outcome("input", &history[1..], Answer::Partial(Vec::new())),
-    ] {
-        assert_eq!(failed, Outcome::ErrorClosed);
-    }
+    assert_eq!(
+        outcome(&long, 1, Answer::Complete(Vec::new())),
+        Outcome::Pass
+    );
+    assert_eq!(
+        outcome(&long, 0, Answer::Complete(Vec::new())),
+        Outcome::ErrorClosed
+    );
+    assert_eq!(
+        outcome("a", 1, Answer::Partial(Vec::new())),
+        Outcome::ErrorClosed
+    );
 }
 
 #[test]
