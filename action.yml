@@ -21,8 +21,8 @@ runs:
     - name: Install
       shell: bash
       run: |
-        rustup toolchain install 1.95 --profile minimal --no-self-update
-        cargo +1.95 install --locked --root "$RUNNER_TEMP/elitea-policy" \
+        rustup toolchain install 1.100 --profile minimal --no-self-update
+        cargo +1.100 install --locked --root "$RUNNER_TEMP/elitea-policy" \
           --path "$GITHUB_ACTION_PATH/crates/elitea-policy-cli"
         echo "$RUNNER_TEMP/elitea-policy/bin" >> "$GITHUB_PATH"
     - name: Check

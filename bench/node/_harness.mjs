@@ -21,7 +21,7 @@ export function bestNs(work) {
   let best = Number.POSITIVE_INFINITY;
   let calls = 1;
   // Calls get faster as the compiler warms up, so a batch can become too short at any time.
-  for (let batches = 0; batches < FEWEST_BATCHES || performance.now() < deadline; ) {
+  for (let batches = 0; batches < FEWEST_BATCHES || performance.now() < deadline;) {
     const elapsed = batch(calls);
     if (elapsed < SHORTEST_BATCH_MS) {
       calls *= 2;

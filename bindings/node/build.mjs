@@ -4,9 +4,8 @@
 import { execFileSync, execSync } from "node:child_process";
 import { chmodSync, copyFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 
-const here = fileURLToPath(new URL(".", import.meta.url));
+const here = import.meta.dirname;
 const root = join(here, "..", "..");
 const dist = join(here, "dist");
 // npm reads the standard output of `npm pack`, so the tools write to standard error.

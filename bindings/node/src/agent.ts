@@ -197,7 +197,7 @@ export class Agent {
     if (step?.kind !== "proceed")
       throw invalidInput("only a step of the kind `proceed` has a result");
     requireCount("step.ticket", step.ticket);
-    const failed = result instanceof Error;
+    const failed = Error.isError(result) || result instanceof Error;
     const text = failed ? result.message : resultText(result);
     return withOptions(failed ? { failed, ...options } : options, (more) =>
       addon.afterTool(this.#run, step.ticket, text, more, Date.now()),

@@ -62,6 +62,7 @@ function write(given: unknown, depth: number, rules: Rules): string {
   if (typeof given === "bigint") return given.toString();
   const value = convert(given);
   if (isPlain(value, MAX_DEPTH)) return JSON.stringify(value);
+  if (JSON.isRawJSON(value)) return JSON.stringify(value);
   const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
   if (type !== "Array" && type !== "Object") {
     const text = substitute?.(value);
@@ -84,17 +85,11 @@ export function asSent(value: unknown): unknown {
   return typeof convertible?.toJSON === "function" ? convertible.toJSON() : value;
 }
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
 /** Reads valid JSON. An integer that a number cannot hold exactly becomes a BigInt. */
 function parse(text: string): unknown {
   if (!/\d{16}/.test(text)) return JSON.parse(text);
-  const tag = crypto.randomUUID();
-  const tagged = text.replace(STRING_OR_NUMBER, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${tag}${token}"` : token,
-  );
-  return JSON.parse(tagged, (_, value) =>
-    typeof value === "string" && value.startsWith(tag) ? BigInt(value.slice(tag.length)) : value,
+  return JSON.parse(text, (_, value, { source = "" }) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value,
   );
 }
 

@@ -13,6 +13,10 @@ test("a BigInt keeps every digit, as an int does in Python", () => {
   assert.equal(argumentDigest(text), sha256(text));
 });
 
+test("raw JSON counts as what it writes", () => {
+  assert.equal(argumentDigest({ n: JSON.rawJSON("1.50") }), sha256('{"n":1.50}'));
+});
+
 test("a `toJSON` on BigInt does not change a digest", (t) => {
   BigInt.prototype.toJSON = function () {
     return String(this);

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { OutputContract, Policy, PolicyError, verifyRecords } from "elitea-policy";
 import { KEY, MASKED, policyOf, ROOT, refusal, secrets } from "./support.mjs";
 
@@ -110,7 +111,8 @@ test("a bad charge changes nothing, and an Error is a failed result", () => {
   for (const cost of [-1, Number.NaN, Number.POSITIVE_INFINITY]) {
     refusal("INPUT_INVALID", () => run.afterTool(step, "", { cost }));
   }
-  assert.match(run.afterTool(step, new Error("no such issue")), /no such issue/);
+  // Test runners and sandboxes make errors that are no instance of our `Error`.
+  assert.match(run.afterTool(step, runInNewContext('Error("no such issue")')), /no such issue/);
   assert.deepEqual([run.used.spend, run.failureStreak.failures], [0, 1]);
   assert.deepEqual([read().error.code, run.stopped.code], ["CAP_REACHED", "CAP_REACHED"]);
 });

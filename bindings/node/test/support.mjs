@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Policy, PolicyError } from "elitea-policy";
 
-export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
+export const ROOT = join(import.meta.dirname, "../../..");
 
 export const KEY = `AKIA${"FAKE".repeat(4)}`;
 export const MASKED = "[REDACTED:aws-access-key-id]";

@@ -115,8 +115,8 @@ fn write_integer(writer: &mut CanonicalWriter, integer: &Bound<'_, PyInt>) -> Re
 }
 
 fn write_dict(writer: &mut CanonicalWriter, dict: &Bound<'_, PyDict>) -> Result<()> {
-    let entries: SmallVec<[_; 16]> = dict.iter().collect();
-    let mut members = SmallVec::<[_; 16]>::with_capacity(entries.len());
+    let entries: SmallVec<_, 16> = dict.iter().collect();
+    let mut members = SmallVec::<_, 16>::with_capacity(entries.len());
     for (key, value) in &entries {
         let string = key.cast_exact::<PyString>().ok();
         let string = string.or_else(|| key.cast().ok());

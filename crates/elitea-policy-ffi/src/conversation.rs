@@ -214,7 +214,7 @@ impl Reader {
             Some(kind) => is_known(&kind),
             None => block.0.iter().all(|(key, _)| protocol::needs_no_type(key)),
         };
-        is_block.then_some(()).ok_or_else(|| self.not_text().into())
+        is_block.ok_or_else(|| self.not_text().into())
     }
 
     fn value<D: Data>(&mut self, value: &D, place: Place<'_>) -> Result<(), D::Error> {

@@ -5,4 +5,4 @@ dependencies:
   - spacy=3.8.16
   - spacy-model-en_core_web_sm=3.8.0
   - pip:
-      - presidio-analyzer==2.2.366
+      - presidio-analyzer==2.2.367

@@ -128,7 +128,7 @@ impl Call {
         if std::mem::replace(&mut self.is_recorded, true) {
             return None;
         }
-        let (usage, usage_estimated) = self.tally.as_ref().map(Tally::total).unwrap_or_default();
+        let (usage, usage_estimated) = self.tally.as_ref().map_or_default(Tally::total);
         let record = CallRecord {
             occurred_at: self.occurred_at,
             route: self.route.path(),

@@ -23,7 +23,7 @@ use crate::denial::json_response;
 use crate::{Body, Gateway};
 
 /// Also how long an idle connection is kept: longer than clients and load balancers keep theirs.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
+const HEADER_TIMEOUT: Duration = Duration::from_mins(2);
 /// Inside the 30 seconds that an orchestrator usually allows.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(25);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);

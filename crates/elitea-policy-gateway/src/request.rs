@@ -26,9 +26,9 @@ use crate::{Denial, thinking, values};
 
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 const MAX_MODEL_BYTES: usize = 256;
-const READ_TIMEOUT: Duration = Duration::from_secs(120);
+const READ_TIMEOUT: Duration = Duration::from_mins(2);
 /// The longest silence of a provider. The official SDKs wait as long.
-pub(crate) const PROVIDER_TIMEOUT: Duration = Duration::from_secs(600);
+pub(crate) const PROVIDER_TIMEOUT: Duration = Duration::from_mins(10);
 
 /// A request that may go to its provider.
 struct Prepared<'a> {

@@ -11,7 +11,7 @@ use sqlx::{AnyConnection, ConnectOptions, Connection, Error, Executor, Result};
 /// A connection that was in use this recently is not worth a ping.
 const FRESH: Duration = Duration::from_millis(100);
 /// After this a new connection is made, which follows a change of address or certificate.
-const LIFETIME: Duration = Duration::from_secs(30 * 60);
+const LIFETIME: Duration = Duration::from_mins(30);
 const SQLITE_BUSY: &str = "5";
 
 #[derive(Clone)]

@@ -133,9 +133,7 @@ impl Principal {
             permission,
             project_id,
         };
-        self.may(permission, project_id)
-            .then_some(())
-            .ok_or(refusal)
+        self.may(permission, project_id).ok_or(refusal)
     }
 }
 

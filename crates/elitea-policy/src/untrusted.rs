@@ -70,7 +70,7 @@ fn wrap(prefix: &str, name: &str, max_name_bytes: usize, content: &str) -> Strin
 
 fn names_the_tag(after_bracket: &str) -> bool {
     let rest = after_bracket.trim_start();
-    let rest = rest.strip_prefix('/').unwrap_or(rest).trim_start();
+    let rest = rest.trim_prefix('/').trim_start();
     let name = rest.as_bytes().get(..TAG.len());
     name.is_some_and(|name| name.eq_ignore_ascii_case(TAG))
 }

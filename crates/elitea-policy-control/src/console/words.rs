@@ -54,6 +54,6 @@ pub(super) fn tone(run: &RunRecord) -> &'static str {
 pub(super) fn ending(run: &RunRecord) -> String {
     match (run.cap, &run.end_reason) {
         (Some(cap), _) => format!("reached {cap}"),
-        (None, reason) => reason.as_ref().map(spaced).unwrap_or_default(),
+        (None, reason) => reason.as_ref().map_or_default(spaced),
     }
 }

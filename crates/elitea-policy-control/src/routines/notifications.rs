@@ -58,7 +58,6 @@ impl Webhook {
         let status = answer.status();
         status
             .is_success()
-            .then_some(())
             .ok_or_else(|| format!("the webhook answered {status}"))
     }
 }

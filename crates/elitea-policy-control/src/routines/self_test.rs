@@ -49,7 +49,7 @@ impl Control {
                 format!("refused={refused} resumed={resumed} in {latency:?}"),
             )
         };
-        passed.then_some(()).ok_or_else(failure)
+        passed.ok_or_else(failure)
     }
 
     /// Whether admission, and the copy that the gateway asks, refuse the synthetic agent. A real

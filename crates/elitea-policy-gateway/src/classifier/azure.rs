@@ -61,7 +61,7 @@ async fn analyze(
             findings.push(finding(name, score, None));
         }
     }
-    has_verdict.then_some(()).ok_or(Failure::NoVerdict)
+    has_verdict.ok_or(Failure::NoVerdict)
 }
 
 async fn shield(

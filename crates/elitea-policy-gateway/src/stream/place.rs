@@ -252,7 +252,7 @@ impl Place {
                 } else {
                     ""
                 };
-                id.map(|id| member("item_id", id)).unwrap_or_default() + logprobs
+                id.map_or_default(|id| member("item_id", id)) + logprobs
             }
             Shape::Block => String::new(),
         }

@@ -123,7 +123,7 @@ impl<'a> Event<'a> {
         let mut event = Self::default();
         for line in frame.split(['\r', '\n']).filter(|line| !line.is_empty()) {
             let (field, value) = line.split_once(':').unwrap_or((line, ""));
-            let value = value.strip_prefix(' ').unwrap_or(value);
+            let value = value.trim_prefix(' ');
             match (field, &mut event.data) {
                 ("data", None) => event.data = Some(value.into()),
                 ("data", Some(data)) => data.to_mut().extend(["\n", value]),

@@ -19,7 +19,7 @@ const BATCH: usize = 2000;
 /// Under load, this gives a batch time to fill and other writers their turn.
 const PAUSE: Duration = Duration::from_millis(20);
 const DEFAULT_RETENTION_DAYS: u16 = 30;
-const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+const PRUNE_EVERY: Duration = Duration::from_hours(1);
 const PRUNE_ROWS: u32 = 10_000;
 const PRUNE_BATCHES: usize = 100;
 const PRUNE_TIME: Duration = Duration::from_secs(10);

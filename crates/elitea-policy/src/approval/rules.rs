@@ -102,7 +102,7 @@ pub(super) struct Bearing {
     pub(super) category: Category,
     acts_as: Categories,
     sensitive: bool,
-    rules: SmallVec<[usize; 4]>,
+    rules: SmallVec<usize, 4>,
 }
 
 #[derive(Debug)]
@@ -156,7 +156,7 @@ impl Approvals {
             rule.is_some_and(|rule| rule.categories.intersects(acts_as))
         };
         let named = self.by_tool.matching(tool).flatten().copied();
-        let mut rules: SmallVec<_> = named.filter(bears).collect();
+        let mut rules: SmallVec<_, _> = named.filter(bears).collect();
         rules.sort_unstable();
         rules.dedup();
         Bearing {

@@ -73,7 +73,7 @@ impl ApprovalEvidence<'_> {
             .reason("path", self.path)
             .reason("origin", self.origin)
             .reason("guardrail", self.kind);
-        let name = |name: Option<&str>| name.map(name_or_digest).unwrap_or_default();
+        let name = |name: Option<&str>| name.map_or_default(name_or_digest);
         draft.data.execution_id = name_or_digest(self.run_id);
         draft.data.invocation_id = name_or_digest(self.pause_id);
         draft.data.tool_name = name(self.tool);
@@ -103,7 +103,7 @@ impl Suspension {
             .reason_if("window_runs", trip.window_runs)
             .reason_if("failed_runs", trip.failed_runs)
             .reason_if("window_seconds", trip.window_seconds);
-        let name = |name: &Option<String>| name.as_deref().map(name_or_digest).unwrap_or_default();
+        let name = |name: &Option<String>| name.as_deref().map_or_default(name_or_digest);
         draft.data.tool_name = name(&trip.tool_name);
         draft.data.execution_id = name(&trip.execution_id);
         draft

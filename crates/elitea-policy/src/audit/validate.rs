@@ -36,9 +36,7 @@ impl Refusal for InvalidEvent {
 impl Event {
     /// Checks the event's shape, and that none of its text looks like a credential.
     pub fn validate(&self) -> Result<(), InvalidEvent> {
-        let require = |holds: bool, field, problem| {
-            holds.then_some(()).ok_or(InvalidEvent { field, problem })
-        };
+        let require = |holds: bool, field, problem| holds.ok_or(InvalidEvent { field, problem });
         let data = &self.data;
         require(is_uuid(&self.id), "id", "must be a lower-case UUID")?;
         let required = [("source", self.source.as_str()), ("action", &data.action)];

@@ -107,7 +107,7 @@ impl Verifier {
     pub fn check(&mut self, row: &Row) -> Result<(), Break> {
         let next = self.reached.last_seq.saturating_add(1);
         let broken = |fault| self.broken(next, fault);
-        let require = |holds: bool, fault| holds.then_some(()).ok_or(broken(fault));
+        let require = |holds: bool, fault| holds.ok_or(broken(fault));
         require(row.project_id == self.reached.project_id, Fault::Partition)?;
         require(row.sequence == next, Fault::Sequence)?;
         let hashes = parse_hash(&row.prev_hash).zip(parse_hash(&row.hash));

@@ -37,7 +37,7 @@ pub struct ItemError(());
 impl Item {
     /// Whether the destination is on the list because of this item.
     pub(super) fn matches(&self, to: Destination<'_>) -> bool {
-        let name = || to.host.strip_suffix('.').unwrap_or(to.host).to_lowercase();
+        let name = || to.host.trim_suffix('.').to_lowercase();
         let host_matches = match &self.hosts {
             Hosts::Name(own) => name() == *own,
             Hosts::Subdomains(domain) => name().ends_with(domain),
@@ -101,7 +101,7 @@ fn parse(text: &str) -> Option<Item> {
 }
 
 fn domain_name(text: &str) -> Option<String> {
-    let name = text.strip_suffix('.').unwrap_or(text);
+    let name = text.trim_suffix('.');
     let is_label = |label: &str| {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
         (1..=63).contains(&label.len()) && label.bytes().all(allowed)

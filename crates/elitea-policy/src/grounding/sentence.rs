@@ -36,7 +36,7 @@ pub(super) fn split(prose: &str) -> impl Iterator<Item = (usize, &str)> {
             line = Some(line.trim_start()).filter(|line| !line.is_empty())?;
             let (sentence, rest) = line.split_at(first_length(line));
             line = rest;
-            let offset = sentence.as_ptr().addr() - prose.as_ptr().addr();
+            let offset = prose.substr_range(sentence)?.start;
             Some((offset, sentence.trim_end()))
         })
     })

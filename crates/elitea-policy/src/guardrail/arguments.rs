@@ -60,8 +60,5 @@ pub(super) fn without_needless_escapes(text: &str) -> Cow<'_, str> {
 }
 
 fn unquoted(literal: &str) -> &str {
-    let inside = literal
-        .strip_prefix('"')
-        .and_then(|it| it.strip_suffix('"'));
-    inside.unwrap_or(literal)
+    literal.strip_circumfix('"', '"').unwrap_or(literal)
 }

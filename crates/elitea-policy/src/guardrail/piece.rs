@@ -61,7 +61,7 @@ pub(super) struct Segment<'t> {
     literal: Range<usize>,
 }
 
-pub(super) type Segments<'t> = SmallVec<[Segment<'t>; 1]>;
+pub(super) type Segments<'t> = SmallVec<Segment<'t>, 1>;
 
 impl Segment<'_> {
     pub(super) fn is_read_by(&self, detector: &Detector) -> bool {

@@ -1,5 +1,6 @@
 //! The canonical form: compact, keys in byte order, the fewest escapes.
 
+use core::fmt::NumBuffer;
 use std::cmp::Ordering;
 
 use serde_json::Value;
@@ -80,7 +81,7 @@ impl CanonicalWriter {
     /// Writes an integer. For a larger one, give its digits to [`json`](Self::json).
     #[inline]
     pub fn integer(&mut self, value: i64) {
-        self.text.push_str(itoa::Buffer::new().format(value));
+        self.text.push_str(value.format_into(&mut NumBuffer::new()));
     }
 
     /// Writes a float as JavaScript does, in the fewest digits that read back as the same float:
@@ -218,7 +219,7 @@ impl CanonicalWriter {
     pub(crate) fn node(&mut self, node: Node<'_>, numbers: Numbers) -> Result<(), JsonError> {
         match node.kind() {
             Kind::Object => {
-                let mut members = SmallVec::<[_; 12]>::with_capacity(node.len());
+                let mut members = SmallVec::<_, 12>::with_capacity(node.len());
                 members.extend(node.members());
                 return self.object(&mut members, |writer, &value| writer.node(value, numbers));
             }

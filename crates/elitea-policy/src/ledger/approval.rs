@@ -162,9 +162,7 @@ impl Approval {
                 &step.argument_digest,
             )
         });
-        (known == reported)
-            .then_some(())
-            .ok_or(LedgerError::PauseIdReused)
+        (known == reported).ok_or(LedgerError::PauseIdReused)
     }
 
     /// Takes a person's answer, and says with which outcome to [`close`](Self::close) the pause.

@@ -27,7 +27,7 @@ static FOLDED: [u8; 256] = {
 /// A name reduced to its lower-case ASCII letters and digits, so that `Send-Message` equals
 /// `send_message`. A name with none of those, such as `返金`, is compared whole.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct MatchKey(SmallVec<[u8; INLINE]>);
+pub struct MatchKey(SmallVec<u8, INLINE>);
 
 impl MatchKey {
     /// The key of `name`.
@@ -45,7 +45,9 @@ impl MatchKey {
                 }
                 length += usize::from(byte != 0);
             }
-            SmallVec::from_buf_and_len(buffer, length)
+            let mut key = SmallVec::from(buffer);
+            key.truncate(length);
+            key
         } else {
             folded.filter(|&byte| byte != 0).collect()
         };
@@ -118,7 +120,7 @@ pub(crate) fn name_forms(name: &str) -> impl Iterator<Item = &str> {
 #[derive(Debug, Clone)]
 pub(super) struct CalledName {
     whole: MatchKey,
-    unprefixed: SmallVec<[MatchKey; 1]>,
+    unprefixed: SmallVec<MatchKey, 1>,
 }
 
 impl CalledName {

@@ -136,7 +136,7 @@ impl Display for Table {
         )?;
         for (row, sides) in &self.0 {
             let ours = self.ours(row);
-            let shown = ours.map(Measurement::to_string).unwrap_or_default();
+            let shown = ours.map_or_default(Measurement::to_string);
             if let Some(ours) = ours.filter(|ours| sides.len() == 1 || !ours.target.is_empty()) {
                 writeln!(
                     f,

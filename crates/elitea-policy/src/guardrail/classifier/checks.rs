@@ -201,8 +201,7 @@ impl FromStr for SecretName {
 
     /// Reads `{{secret.NAME}}`.
     fn from_str(reference: &str) -> Result<Self, SettingError> {
-        let name = reference.strip_prefix("{{secret.");
-        match name.and_then(|rest| rest.strip_suffix("}}")) {
+        match reference.strip_circumfix("{{secret.", "}}") {
             Some(name) if is_plain_name(name) => Ok(Self(name.to_owned())),
             _ => Err(SettingError::new(
                 "must be a reference in quotes, such as \"{{secret.NAME}}\", never the secret itself",

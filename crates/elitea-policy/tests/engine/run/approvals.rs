@@ -110,9 +110,7 @@ fn of_two_saved_copies_one_wins_the_claim() {
         let mut copy = run.policy().restore_run(&run.to_json()).unwrap();
         let claim = |claim: &Claim| {
             let first = claimed.insert(claim.pause_id.clone());
-            first
-                .then_some(())
-                .ok_or(PolicyError::new("CLAIMED", "used"))
+            first.ok_or(PolicyError::new("CLAIMED", "used"))
         };
         (
             outcome(copy.resume_claiming(&id, &APPROVE(), MAIL, NOW, claim)),
