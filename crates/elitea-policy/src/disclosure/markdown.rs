@@ -30,11 +30,7 @@ pub(super) fn closers(body: &str) -> String {
         return String::new();
     }
     // A block that takes in this last paragraph would take in the marker.
-    let mut probe = [body, "\n\nx"].concat();
-    if probe.contains('\r') {
-        // The parser does not end a line at a lone CR in every kind of block; other renderers do.
-        probe = probe.replace("\r\n", "\n").replace('\r', "\n");
-    }
+    let probe = with_plain_line_ends([body, "\n\nx"].concat());
     let mut closers = String::new();
     let mut raw_html = String::new();
     let mut events = Parser::new(&probe).into_offset_iter().peekable();
@@ -61,12 +57,33 @@ pub(super) fn closers(body: &str) -> String {
             _ => {}
         }
     }
-    let html_closers = html::closers(&raw_html);
+    close_html(&raw_html, &mut closers);
+    // A quote in the prose ends an open attribute value in some renderers, and not in others.
+    if raw_html.contains(['"', '\'']) {
+        let (closed, mut page) = (
+            with_plain_line_ends([body, &closers].concat()),
+            String::new(),
+        );
+        pulldown_cmark::html::push_html(&mut page, Parser::new(&closed));
+        close_html(&page, &mut closers);
+    }
+    closers
+}
+
+/// The parser does not end a line at a lone CR in every kind of block; other renderers do.
+fn with_plain_line_ends(text: String) -> String {
+    match text.contains('\r') {
+        true => text.replace("\r\n", "\n").replace('\r', "\n"),
+        false => text,
+    }
+}
+
+fn close_html(page: &str, closers: &mut String) {
+    let html_closers = html::closers(page);
     if !html_closers.is_empty() {
         // The empty comment makes the line an HTML block, which is passed on as it is.
         closers.extend(["\n\n<!-- -->", &html_closers]);
     }
-    closers
 }
 
 fn html_block_closer(block: &str) -> &'static str {

@@ -306,6 +306,10 @@ fn what_would_hide_the_marker_is_closed_first() {
             "<div\n\n<script><!--",
             "\n</script>\n\n<!-- --> <!-- ' \" -->",
         ),
+        (
+            "<details a=\">\n\n\" <b><table>",
+            "\n\n<!-- --> <!-- ' \" --></details>\n\n<!-- --></table></details>",
+        ),
         ("> ```\n> quoted", ""),
         ("```\n<!--\n```", ""),
         ("A `<!--`, a <!-- and a List<String>", ""),
