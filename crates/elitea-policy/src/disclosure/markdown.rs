@@ -59,7 +59,7 @@ pub(super) fn closers(body: &str) -> String {
     }
     close_html(&raw_html, &mut closers);
     // A quote in the prose ends an open attribute value in some renderers, and not in others.
-    if raw_html.contains(['"', '\'']) {
+    if raw_html.contains(['"', '\'']) || closers.contains('"') {
         let (closed, mut page) = (
             with_plain_line_ends([body, &closers].concat()),
             String::new(),

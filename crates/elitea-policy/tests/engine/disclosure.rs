@@ -310,6 +310,10 @@ fn what_would_hide_the_marker_is_closed_first() {
             "<details a=\">\n\n\" <b><table>",
             "\n\n<!-- --> <!-- ' \" --></details>\n\n<!-- --></table></details>",
         ),
+        (
+            "<details>\n\n><!--",
+            "\n\n<!-- --> <!-- ' \" --></details>\n\n<!-- --></blockquote></details>",
+        ),
         ("> ```\n> quoted", ""),
         ("```\n<!--\n```", ""),
         ("A `<!--`, a <!-- and a List<String>", ""),
