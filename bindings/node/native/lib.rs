@@ -90,13 +90,6 @@ fn argument_digest(arguments: Utf16String) -> napi::Result<String> {
     arguments::argument_digest(&utf8(&arguments)).map_err(throw)
 }
 
-/// The same for the text that `src/scratch.ts` wrote.
-#[napi(catch_unwind)]
-fn scratch_digest(scratch: &[u16], length: u32) -> napi::Result<String> {
-    let text = scratch.get(..length as usize).unwrap_or_default();
-    arguments::argument_digest(&utf8(text)).map_err(throw)
-}
-
 /// A tool's result in the envelope, with the number that the model may cite it by, if any.
 #[napi(catch_unwind)]
 fn envelope(source: String, content: Utf16String, number: Option<u32>) -> String {

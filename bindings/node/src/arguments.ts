@@ -1,6 +1,5 @@
 import { parseLike, stringify } from "./json.js";
 import { addon, guarded } from "./native.js";
-import { scratch, writeToScratch } from "./scratch.js";
 import { call } from "./wire.js";
 
 /** A tool call's arguments: the model's JSON text, or an object or array. It may hold BigInts. */
@@ -38,8 +37,6 @@ export function sameKind<A extends Arguments>(result: string, sent: string, give
  * @throws `ARGUMENTS_INVALID` for a duplicate key, NaN, half an emoji or a type that JSON lacks.
  */
 export function argumentDigest(args: Arguments | number | bigint | boolean | null): string {
-  const length = typeof args === "string" ? undefined : writeToScratch(args);
-  if (length !== undefined) return guarded(() => addon.scratchDigest(scratch, length));
   const text = argumentText(args);
   return guarded(() => addon.argumentDigest(text));
 }

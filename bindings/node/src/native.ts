@@ -16,7 +16,6 @@ type More = Json | undefined;
 interface Addon {
   runCommand(commandLine: string[]): number;
   argumentDigest(args: Json): string;
-  scratchDigest(scratch: Uint16Array, length: number): string;
   envelope(source: string, content: string, number?: number): string;
   grounding(answer: string, sources: number): Json;
 
