@@ -23,6 +23,11 @@ use pyo3::types::PyString;
 use self::convert::{plain, text};
 use self::halves::Halves;
 
+/// glibc hands the buffers of a large call back to the system after each, and the next call pays
+/// for fresh pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Wraps a tool result, with the number that the model may cite it by, if any.
 #[pyfunction]
 fn envelope<'py>(

@@ -12,6 +12,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+/// glibc hands the buffers of a large call back to the system after each, and the next call pays
+/// for fresh pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The control service and the LLM gateway of elitea-policy.
 #[derive(Parser)]
 #[command(version)]
