@@ -20,7 +20,7 @@ from _proxies import Proxy
 SIDES = {OURS: _proxies.ours, "nginx": _proxies.nginx, "LiteLLM": _proxies.litellm}
 KEY = "AKIA" + "FAKE" * 4
 PROSE = "The deploy failed twice on Tuesday, so please list what changed and who approved it. "
-ROUNDS = 3
+ROUNDS = 10
 STREAMS = 2000
 CALL = "Gateway, 1 KB chat call"
 CONVERSATIONS = {"100 KB": 100_000, "1 MB": 1_000_000}

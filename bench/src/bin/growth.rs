@@ -21,11 +21,20 @@ type Outcome = Result<(), Box<dyn Error>>;
 
 /// Reports what `work` needs for `input(10 * size)`, as a multiple of that for `input(size)`.
 fn growth<I, T>(row: &str, size: usize, input: impl Fn(usize) -> I, work: impl Fn(&I) -> T) {
-    let [small, large] = [size, 10 * size].map(input).map(|input| {
-        let time = best_ns(|| work(black_box(&input)));
-        let heap = allocation_counter::measure(|| drop(work(&input))).bytes_max;
-        (time, heap.max(1) as f64)
+    let inputs = [size, 10 * size].map(input);
+    let mut sizes = inputs.each_ref().map(|input| {
+        // The first call fills caches, which are no part of one call's memory.
+        drop(work(input));
+        let heap = allocation_counter::measure(|| drop(work(input))).bytes_max;
+        (f64::INFINITY, heap.max(1) as f64)
     });
+    // The sizes take turns, so that a slow spell of the host does not fall on one alone.
+    for _ in 0..3 {
+        for ((time, _), input) in sizes.iter_mut().zip(&inputs) {
+            *time = time.min(best_ns(|| work(black_box(input))));
+        }
+    }
+    let [small, large] = sizes;
     // Linear work lands on either side of 10, as the larger input leaves a cache.
     ours(&format!("{row}: tenfold input"))
         .target("<=12")

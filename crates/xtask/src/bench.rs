@@ -3,6 +3,7 @@
 mod chart;
 pub(crate) mod figures;
 mod needs;
+mod rounds;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::process::Command;
 
 use crate::Result;
 use crate::install::{self, Venv};
-use crate::shell::{Run, cargo_outside, command, entries, path, share_lock_file};
+use crate::shell::{cargo_outside, command, entries, path, share_lock_file};
 use table::Table;
 
 /// Gives the command that runs one benchmark, once all that it needs is there.
@@ -37,7 +38,7 @@ pub(crate) fn run(filters: &[&str]) -> Result {
     let mut table = Table::default();
     let mut problems = Vec::new();
     for (file, prepare) in chosen {
-        let output = prepare(&file).and_then(|mut command| command.read());
+        let output = prepare(&file).and_then(|command| rounds::fastest(&file, command));
         let keep = |output: String| {
             table.add(&output)?;
             Ok(std::fs::write(kept_output(&file), output)?)
@@ -89,7 +90,7 @@ fn rust(file: &Path) -> Result<Command> {
 
 fn peer(package: &Path) -> Result<Command> {
     let cargo = cargo_outside("run --release --quiet", package);
-    needs::provide(&package.join("src/main.rs"), cargo)
+    needs::provide(package, cargo)
 }
 
 /// A benchmark with a `NAME.txt` beside it has an environment of its own.

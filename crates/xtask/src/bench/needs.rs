@@ -6,14 +6,25 @@ use std::process::Command;
 use crate::shell::{Run, cargo, command, path};
 use crate::{Result, install};
 
-/// Installs or builds what `file` asks for, and tells `benchmark` where it is.
-pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
-    let source = std::fs::read_to_string(file)?;
+/// What a benchmark's file asks for. A peer's folder asks in its `main.rs`.
+pub(super) fn of(benchmark: &Path) -> Result<Vec<String>> {
+    let source = std::fs::read_to_string(match benchmark.is_dir() {
+        true => benchmark.join("src/main.rs"),
+        false => benchmark.to_owned(),
+    })?;
     let lists = source.lines().filter_map(|line| {
         line.strip_prefix("# needs:")
             .or(line.strip_prefix("// needs:"))
     });
-    for need in lists.flat_map(str::split_whitespace) {
+    Ok(lists
+        .flat_map(str::split_whitespace)
+        .map(String::from)
+        .collect())
+}
+
+/// Installs or builds what `file` asks for, and tells `benchmark` where it is.
+pub(super) fn provide(file: &Path, mut benchmark: Command) -> Result<Command> {
+    for need in of(file)?.iter().map(String::as_str) {
         let location = match need {
             "cli" => release_binary("elitea-policy-cli", "elitea-policy")?,
             "server" => release_binary("elitea-policy-server", "elitea-policy-server")?,
